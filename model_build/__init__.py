@@ -1,0 +1,1 @@
+"""From a file of transactions to a model: data sets, training, export and the backtest."""

@@ -1,0 +1,1 @@
+"""The contracts: messages, costs, column map, model manifest and report."""

@@ -1,0 +1,1 @@
+"""The worker: a pure core, a Kafka layer, and the Faust app that joins them."""

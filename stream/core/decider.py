@@ -1,0 +1,39 @@
+"""Scores transactions and decides them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.costs import Costs
+from stream.core import policy
+from stream.core.batch import Batch
+from stream.core.model import Model, matrix
+
+
+@dataclass(frozen=True)
+class Decider:
+    model: Model
+    costs: Costs
+
+    def decide(self, transactions: Batch) -> None:
+        """Add `@probability`, `@threshold`, `@alert`, `@refund` and `@reason` to the batch."""
+        worth = transactions["@worth"]
+        refund = worth < 0
+        probability = self.model.probabilities(matrix(transactions, self.model.features))
+        # Input so extreme that the model overflows is nothing to wave through.
+        unscorable = np.isnan(probability) & ~refund
+        probability[refund] = np.nan
+        threshold = np.where(refund, np.nan, policy.threshold(worth, self.costs))
+        alert = probability >= threshold
+
+        reason = np.full(len(worth), None)
+        reason[alert & (probability < policy.break_even(worth, self.costs))] = "max_threshold"
+        reason[unscorable] = "unscorable"
+        reason[refund] = "refund"
+        transactions.columns |= {
+            "@probability": probability,
+            "@threshold": threshold,
+            "@alert": alert | unscorable,
+            "@refund": refund,
+            "@reason": reason,
+        }

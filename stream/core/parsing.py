@@ -1,0 +1,104 @@
+"""From JSON messages to one list of raw cells a field. What the cells hold is judged by `validation`."""
+
+from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from pydantic_core import from_json
+
+from schemas.fields import MAX_MESSAGE_BYTES, MAX_NESTING
+from stream.core.sieve import Sieve
+
+REGISTRY_HEADER_BYTES = 5  # a zero, then the schema's id
+
+
+class Unreadable(Exception):
+    """A message has no fields to read. The text never quotes it."""
+
+
+class Parser:
+    """Reads the wanted fields of each message, and skips the rest without building it."""
+
+    def __init__(self, sources: Mapping[str, str], left_out: Mapping[str, Any]) -> None:
+        """`sources` gives each field's key or dotted path; `left_out`, its cell if that is not None."""
+        self._sources = sources
+        self._defaults = {source: left_out.get(field) for field, source in sources.items()}
+        for source in sources.values():
+            self._defaults.setdefault(source.partition(".")[0], None)
+        names = {f"field{n}": key for n, key in enumerate(self._defaults)}
+        fields = [(name, Any, self._defaults[key]) for name, key in names.items()]
+        self._row = msgspec.defstruct("Row", fields, rename=names, gc=False)
+        self._decode = msgspec.json.Decoder(self._row).decode
+
+    def parse(self, messages: Sequence[bytes | None], sieve: Sieve) -> None:
+        """Fill the sieve's cells, and reject the messages that are not JSON objects."""
+        unreadable: dict[int, str] = {}
+        rows = self._parse_plain(messages) or self._parse_each(messages, unreadable)
+        by_key = dict(zip(self._defaults, zip(*map(msgspec.structs.astuple, rows), strict=True), strict=True))
+        sieve.cells = {field: _follow(source, by_key) for field, source in self._sources.items()}
+        if unreadable:
+            sieve.reject_each(unreadable, None)
+
+    def _parse_plain(self, messages: Sequence[Any]) -> list[Any] | None:
+        """The usual batch, without a Python step for each message. None if any needs a closer look."""
+        try:
+            if all(map(bytes.isascii, messages)) and max(map(len, messages)) <= 2 * MAX_NESTING:
+                return list(map(self._decode, messages))
+        except (TypeError, msgspec.DecodeError):
+            pass
+        return None
+
+    def _parse_each(self, messages: Sequence[bytes | None], unreadable: dict[int, str]) -> list[Any]:
+        rows = []
+        for message in messages:
+            try:
+                rows.append(self._parse_one(message))
+            except Unreadable as error:
+                unreadable[len(rows)] = str(error)
+                rows.append(self._row())
+        return rows
+
+    def _parse_one(self, message: bytes | None) -> Any:
+        if not message:
+            raise Unreadable("the message is empty")
+        if len(message) > MAX_MESSAGE_BYTES:
+            raise Unreadable(f"the message is over {MAX_MESSAGE_BYTES // 1024} KiB")
+        if message[0] == 0:
+            message = message[REGISTRY_HEADER_BYTES:]
+            if not message.lstrip().startswith(b"{"):
+                raise Unreadable("a schema registry frame that holds Avro or Protobuf; send JSON")
+        try:
+            text = message.removeprefix(BOM_UTF8).decode()
+        except UnicodeDecodeError:
+            raise Unreadable("the message is not UTF-8") from None
+        if text.count("{") + text.count("[") <= MAX_NESTING:
+            try:
+                return self._decode(text)
+            except msgspec.DecodeError:
+                pass
+        return self._row(*map(_parse_whole(text).get, self._defaults, self._defaults.values()))
+
+
+def _parse_whole(text: str) -> dict[str, Any]:
+    """Slower, but it limits nesting, and lets NaN and 1e400 through so that their field can be named."""
+    try:
+        document = from_json(text)
+    except ValueError as error:
+        if str(error).startswith("recursion limit"):
+            raise Unreadable(f"the message is nested over {MAX_NESTING} deep") from None
+        raise Unreadable(f"invalid JSON: {error}") from None
+    if not isinstance(document, dict):
+        raise Unreadable("the message is not a JSON object")
+    return document
+
+
+def _follow(source: str, by_key: Mapping[str, Sequence[Any]]) -> Sequence[Any]:
+    """The cells at a dotted path; where it leads nowhere, those under a key with that very name."""
+    first, *rest = source.split(".")
+    if not rest:
+        return by_key[source]
+    cells = by_key[first]
+    for key in rest:
+        cells = [cell.get(key, ...) if isinstance(cell, dict) else ... for cell in cells]
+    return [flat if nested is ... else nested for nested, flat in zip(cells, by_key[source], strict=True)]
