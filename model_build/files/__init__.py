@@ -1,0 +1,1 @@
+"""Files as people save them: reading tables in, and writing results out."""
