@@ -1,0 +1,129 @@
+"""From a file's rows to the examples that a model learns from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from model_build.dataset import Dataset
+from model_build.evaluation import Evaluation
+from model_build.feature_choice import candidates, fitted_to
+from schemas.costs import Costs
+from schemas.manifest import Feature
+from schemas.refusal import Refusal
+from stream.core.batch import Batch, Floats, Ints, Mask
+from stream.core.model import Matrix, matrix
+from stream.core.recent import first_of_each, keys_of
+
+FEWEST_OF_A_CLASS = 20
+_BAD_ROWS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled payments in time order. `facts` has `fraud`, `time`, `card_id`, and the "@" columns."""
+
+    features: Sequence[Feature]
+    rows: Matrix
+    facts: Batch
+    timed: bool
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def fraud(self) -> Mask:
+        return np.equal(self.facts["fraud"], 1)
+
+    @property
+    def weight(self) -> Floats:
+        return self.facts["@weight"]
+
+    def take(self, rows: Ints) -> "Examples":
+        return replace(self, rows=self.rows[rows], facts=self.facts.take(rows))
+
+    def evaluate(self, probability: Floats, costs: Costs) -> Evaluation:
+        facts = self.facts
+        time = facts["time"] if self.timed else None
+        return Evaluation(
+            costs,
+            probability,
+            facts["fraud"],
+            facts["@worth"],
+            time,
+            self.weight,
+            facts["@current"],
+            facts["card_id"],
+        )
+
+
+class LeftOut(NamedTuple):
+    counts: Counter[str]  # by reason
+    bad_rows: list[str]  # the first few, in words
+
+
+def examples_of(
+    dataset: Dataset, patterns: Sequence[str] = (), skip_bad_rows: bool = False
+) -> tuple[Examples, LeftOut]:
+    """The known features, or those that `patterns` name. Raises `Refusal` if there is too little to learn."""
+    wanted = candidates(dataset, patterns)
+    batch, left_out = usable_rows(dataset, wanted, skip_bad_rows)
+    return as_examples(batch, [fitted_to(feature, batch) for feature in wanted], dataset.timed), left_out
+
+
+def as_examples(batch: Batch, features: Sequence[Feature], timed: bool) -> Examples:
+    facts = Batch(
+        {name: batch[name] for name in ("fraud", "time", "card_id", "@worth", "@weight", "@current")}
+    )
+    return Examples(features, matrix(batch, features), facts, timed)
+
+
+def usable_rows(dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bool) -> tuple[Batch, LeftOut]:
+    """The labelled payments, each once, as the worker would have decided them."""
+    if "fraud" not in dataset.names:
+        raise Refusal(
+            'there is no fraud column; name yours in a column map (fraud = "is_fraud" under [columns]) '
+            "and give it with --columns, or give a file of labels with --labels"
+        )
+    batch, left_out = _good_rows(dataset, features, skip_bad_rows)
+    keep = np.ones(len(batch), bool)
+    for reason, unwanted in (
+        ("repeated", ~first_of_each(batch["@key"])),
+        ("refunded", batch["@worth"] < 0),
+        ("unlabelled", np.isnan(batch["fraud"])),
+        ("weightless", batch["@weight"] == 0),
+    ):
+        left_out.counts[reason] = int((keep & unwanted).sum())
+        keep &= ~unwanted
+    _check_classes(batch["fraud"][keep])
+    return batch.where(keep), left_out
+
+
+def _good_rows(dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bool) -> tuple[Batch, LeftOut]:
+    good, bad = [], []
+    for sieve in dataset.checked(features):
+        sieve.batch["@key"] = keys_of(sieve.batch)
+        del sieve.batch.columns["transaction_id"]  # the key stands for it, in a fraction of the memory
+        good.append(sieve.batch)
+        bad.append(sieve.rejects)
+    batch, rejects = Batch.concat(good), Batch.concat(bad)
+    first = np.argsort(rejects["@line"])[:_BAD_ROWS_SHOWN] if len(rejects) else slice(0)
+    shown = list(dataset.describe(rejects.take(first)))
+    if shown and not (skip_bad_rows and len(batch)):
+        count = f"{len(rejects):,} of {len(dataset):,} rows {'is' if len(rejects) == 1 else 'are'} bad"
+        fix = "mend the file, or add --skip-bad-rows" if len(batch) else "mend the file or the column map"
+        raise Refusal(f"{count} ({'; '.join(shown)}); {fix}")
+    if not len(batch):
+        raise Refusal("the file has no rows")
+    return batch, LeftOut(Counter(bad=len(rejects)), shown)
+
+
+def _check_classes(fraud: Floats) -> None:
+    frauds, genuine = int((fraud == 1).sum()), int((fraud == 0).sum())
+    if min(frauds, genuine) < FEWEST_OF_A_CLASS:
+        raise Refusal(
+            f"{frauds:,} payments are labelled fraud and {genuine:,} genuine; "
+            f"give a file with at least {FEWEST_OF_A_CLASS} of each"
+        )

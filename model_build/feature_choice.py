@@ -1,0 +1,94 @@
+"""Which of a file's columns become features, and of what kind."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+import numpy as np
+import polars as pl
+from pydantic import ValidationError
+
+from model_build.dataset import Dataset
+from schemas.column_map import CURRENT_DECISION, WEIGHT
+from schemas.label import Label
+from schemas.manifest import Feature
+from schemas.refusal import Refusal, first_problem
+from schemas.transaction import PAPER_FLAGS, PAPER_NUMBERS, Transaction
+from stream.core.batch import Batch
+from stream.core.model import feature_values
+
+KNOWN = (*PAPER_NUMBERS, *PAPER_FLAGS, "amount", "category")
+MOST_FEATURES = 1000
+MOST_CATEGORIES = 100
+_FEWEST_OF_A_CATEGORY = 5  # a rarer text teaches nothing, and may name a person
+
+_NEVER = {*Transaction.model_fields, *Label.model_fields, WEIGHT, CURRENT_DECISION} - {"amount"}
+_ROW_NUMBERS = r"(?i)|id|index|unnamed: \d+|__unnamed__\d+|__index_level_\d+__"
+_FLAG_WORDS = ["true", "false", "yes", "no"]
+
+
+def candidates(dataset: Dataset, patterns: Sequence[str]) -> list[Feature]:
+    """The features to read, all allowing gaps until the rows have been seen."""
+    names = [name for pattern in patterns for name in _matches(pattern, dataset.names)]
+    names = list(dict.fromkeys(names)) or [name for name in KNOWN if name in dataset.names]
+    if not names:
+        raise Refusal(
+            "no column is a known feature, such as amount or distance_from_home; "
+            "name yours with --features (as in 'V*,age'), or map them with --columns"
+        )
+    if len(names) > MOST_FEATURES:
+        raise Refusal(f"--features names {len(names):,} columns; choose at most {MOST_FEATURES:,}")
+    return [feature_named(name, dataset.frame[name]) for name in names]
+
+
+def feature_named(name: str, cells: pl.Series) -> Feature:
+    try:
+        return Feature.model_validate({"name": name, "kind": _kind(name, cells), "gaps": True})
+    except ValidationError as error:
+        raise Refusal(f"--features: {first_problem(error)}") from None
+
+
+def fitted_to(feature: Feature, batch: Batch) -> Feature:
+    """With the categories that these rows have, commonest first; and with gaps only if they have some."""
+    values = feature_values(batch, feature)
+    if feature.kind != "category":
+        gaps = np.isnan(values)
+        if gaps.all():
+            raise Refusal(f"column {feature.name} is blank throughout; name the others with --features")
+        return feature.model_copy(update={"gaps": bool(gaps.any())})
+    common = Counter(filter(None, values.tolist())).most_common(MOST_CATEGORIES)
+    categories = tuple(text for text, count in common if count >= _FEWEST_OF_A_CATEGORY)
+    if not categories:
+        raise Refusal(f"column {feature.name} is text that hardly repeats; name the others with --features")
+    return feature.model_copy(update={"categories": categories})
+
+
+def _matches(pattern: str, names: Sequence[str]) -> list[str]:
+    if pattern in _NEVER:
+        raise Refusal(f"{pattern} cannot be a feature; leave it out of --features")
+    if pattern in names:
+        return [pattern]
+    usable = [name for name in names if name not in _NEVER and not re.fullmatch(_ROW_NUMBERS, name)]
+    if found := [name for name in usable if fnmatchcase(name, pattern)]:
+        return found
+    like = get_close_matches(pattern.lower(), usable, n=1)
+    hint = f"did you mean {like[0]}?" if like else "a column that the column map renames goes by our name"
+    raise Refusal(f"--features: no column matches '{pattern}'; {hint}")
+
+
+def _kind(name: str, cells: pl.Series) -> str:
+    """By what most cells hold, so that a stray word among numbers is a bad row and not a category."""
+    if name in PAPER_FLAGS or cells.dtype == pl.Boolean:
+        return "flag"
+    if name in ("category", "merchant_id"):
+        return "category"
+    if name in KNOWN or cells.dtype.is_numeric():
+        return "number"
+    if cells.dtype.is_nested():
+        raise Refusal(f"column {name} holds lists or objects; leave it out of --features")
+    texts = cells.drop_nulls().cast(pl.String).str.strip_chars()
+    if 2 * texts.cast(pl.Float64, strict=False).count() >= len(texts):
+        return "number"
+    return "flag" if texts.str.to_lowercase().is_in(_FLAG_WORDS).all() else "category"

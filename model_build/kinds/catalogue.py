@@ -1,0 +1,134 @@
+"""The eight kinds: how each is built, on how many rows, and which settings profit chooses among."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import has_fit_parameter
+
+from model_build.kinds.inputs import Inputs, Interactions
+from model_build.kinds.network import BATCH, EPOCHS, Network
+from model_build.kinds.repeatable import Lasso, Neighbours
+from schemas.manifest import Feature
+from stream.core.batch import Floats, Mask
+from stream.core.model import Matrix
+
+Setting = Mapping[str, Any]
+
+_ROWS_A_TREE = 15_000  # of a forest
+_LEAST_STEPS = 1_500  # of the network, which twenty epochs of a small file would leave untrained
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    steps: Callable[..., list[Any]]  # from the number of rows, a seed and a setting
+    most_rows: int
+    settings: Sequence[Setting] = ({},)
+    takes_raw_features: bool = False
+
+    def fit(
+        self,
+        features: Sequence[Feature],
+        rows: Matrix,
+        fraud: Mask,
+        seed: int,
+        setting: Setting,
+        weight: Floats | None = None,
+    ) -> Pipeline:
+        first = [] if self.takes_raw_features else [Inputs(features)]
+        pipeline = make_pipeline(*first, *self.steps(len(rows), seed, **setting))
+        name, last = pipeline.steps[-1]
+        weights = {f"{name}__sample_weight": weight} if has_fit_parameter(last, "sample_weight") else {}
+        return pipeline.fit(rows, fraud, **weights)
+
+
+def scores_of(fitted: Pipeline, rows: Matrix) -> Floats:
+    """scikit-learn's own score from 0 to 1, which an export has to match."""
+    has_probability = hasattr(fitted, "predict_proba")
+    scores: Floats = (
+        fitted.predict_proba(rows)[:, 1] if has_probability else expit(fitted.decision_function(rows))
+    )
+    return scores
+
+
+def _tree(_rows: int, seed: int, leaves: int, leaf_rows: int = 1, criterion: str = "entropy") -> list[Any]:
+    return [
+        DecisionTreeClassifier(
+            criterion=criterion, max_leaf_nodes=leaves, min_samples_leaf=leaf_rows, random_state=seed
+        )
+    ]
+
+
+def _lasso(rows: int, seed: int, penalty: float = 1e-4) -> list[Any]:
+    return [Lasso(C=1 / (penalty * rows), l1_ratio=1, solver="liblinear", tol=1e-3, random_state=seed)]
+
+
+def _logistic(_rows: int, _seed: int) -> list[Any]:
+    return [Interactions(), LogisticRegression(solver="newton-cholesky")]
+
+
+def _network(rows: int, seed: int) -> list[Any]:
+    return [Network(epochs=max(EPOCHS, _LEAST_STEPS // ceil(rows / BATCH)), random_state=seed)]
+
+
+def _boosting(_rows: int, seed: int) -> list[Any]:
+    # Without the penalty, a leaf of rare frauds takes a huge step. Stopping early, on the few frauds of a
+    # held-out tenth, stops at random.
+    return [
+        HistGradientBoostingClassifier(
+            max_iter=300,
+            learning_rate=0.08,
+            l2_regularization=1,
+            max_features=0.5,
+            early_stopping=False,
+            random_state=seed,
+        )
+    ]
+
+
+def _forest(
+    rows: int, seed: int, trees: int = 400, split_features: int | str = "sqrt", leaf_rows: int = 5
+) -> list[Any]:
+    return [
+        RandomForestClassifier(
+            trees,
+            max_features=split_features,
+            min_samples_leaf=leaf_rows,
+            max_samples=min(rows, _ROWS_A_TREE),
+            random_state=seed,
+        )
+    ]
+
+
+def _svm(_rows: int, _seed: int, cost: float) -> list[Any]:
+    return [SVC(C=cost, gamma="auto")]
+
+
+def _knn(rows: int, _seed: int, neighbours: int) -> list[Any]:
+    return [Neighbours(min(neighbours, rows))]
+
+
+_TREES = ({"leaves": 16, "leaf_rows": 20}, {"leaves": 128, "leaf_rows": 20}, {"leaves": 128})
+
+# From the cheapest to score to the dearest. Ties go by this order and not by a clock, so that runs repeat.
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("tree", _tree, 300_000, _TREES, takes_raw_features=True),
+        Kind("lasso", _lasso, 50_000),
+        Kind("logistic", _logistic, 50_000),
+        Kind("network", _network, 100_000),
+        Kind("boosting", _boosting, 300_000, takes_raw_features=True),
+        Kind("svm", _svm, 10_000, ({"cost": 1}, {"cost": 50})),
+        Kind("forest", _forest, 100_000, takes_raw_features=True),
+        Kind("knn", _knn, 10_000, ({"neighbours": 1}, {"neighbours": 15})),
+    )
+}
