@@ -18,7 +18,10 @@ def table(first: str, *numeric: str) -> Table:
     )
 
 
-def print_report(report: Report, title: str) -> None:
+def print_report(report: Report, title: str, *, as_json: bool = False) -> None:
+    if as_json:
+        print(report.model_dump_json())
+        return
     results.print(title, style="bold", soft_wrap=True)
     results.print(_counts(report), soft_wrap=True)
     if report.transactions:
@@ -29,7 +32,7 @@ def print_report(report: Report, title: str) -> None:
 def _counts(report: Report) -> str:
     labels = report.labels
     return (
-        f"Transactions: {report.transactions:,} decided ({report.alerts:,} alerts, {report.permits:,} permits), "
+        f"Transactions: {report.alerts:,} alerts, {report.permits:,} permits, "
         f"{report.duplicates:,} duplicates, {report.dead_letters:,} dead letters\n"
         f"Labels: {labels.booked:,} booked, {labels.superseded:,} superseded, {labels.waiting:,} waiting, "
         f"{labels.unmatched:,} unmatched, {labels.dead_letters:,} dead letters"

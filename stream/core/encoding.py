@@ -53,7 +53,11 @@ def encode_messages(messages: Batch) -> list[bytes]:
             fields[name] = map(_FLAGS.get, column.tolist())
         elif not name.startswith("@"):
             fields[name] = rfc3339(column) if column.dtype == np.int64 else column.tolist()
-    return list(map(_encode, _rows(fields)))
+    return encode_rows(fields)
+
+
+def encode_rows(columns: Mapping[str, Iterable[Any]]) -> list[bytes]:
+    return list(map(_encode, _rows(columns)))
 
 
 def rfc3339(times: Ints) -> list[str | None]:

@@ -29,7 +29,9 @@ def break_even(amount: Floats, costs: Costs) -> Floats:
     harm = _pays(costs.permit_genuine, amount) - _pays(costs.alert_genuine, amount)
     saving = _pays(costs.alert_fraud, amount) - _pays(costs.permit_fraud, amount)
     stake = harm + saving
-    return np.divide(harm, stake, out=np.full(len(amount), np.inf), where=stake > 0)
+    even = np.full(len(amount), np.inf)
+    np.divide(harm, stake, out=even, where=stake > 0)
+    return even
 
 
 def threshold(amount: Floats, costs: Costs) -> Floats:

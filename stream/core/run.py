@@ -1,5 +1,7 @@
 """One stream of traffic, live or replayed: its decisions, its labels and its books."""
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 
 from stream.core import labels, policy
@@ -7,10 +9,12 @@ from stream.core.batch import NO_TIME, Batch, Column, Ints
 from stream.core.decider import Decider
 from stream.core.encoding import encode_messages
 from stream.core.ledger import Ledger
+from stream.core.parcel import Role
 from stream.core.recent import ENTRY, Recent, first_of_each, keys_of
 from stream.core.waiting import Waiting
 
 _DECISIONS_FOR_EACH_WAITING_LABEL = 10
+_WAITING = "waiting/"
 
 
 class Run:
@@ -30,11 +34,11 @@ class Run:
             self._book_one_each("duplicates", transactions["time"][~new])
             transactions, keys = transactions.where(new), keys[new]
         self._decider.decide(transactions)
-        self._record(transactions, keys)
+        entries = self._record(transactions, keys)
         if self.waiting:
-            early = self.waiting.claim(keys)
+            rows, early = self.waiting.claim(keys)
             self.ledger.count(labels_waiting=-len(early))
-            self._relabel(early, self.recent.find(early["key"]))
+            self._relabel(entries[rows], early)
         return transactions
 
     def label(self, messages: Batch, now: int) -> None:
@@ -42,7 +46,10 @@ class Run:
         ranked = labels.ranked(messages)
         slots = self.recent.find(ranked["key"])
         found = slots >= 0
-        self._relabel(ranked[found], slots[found])
+        if found.any():
+            best = labels.best_of_each(ranked[found], slots[found])
+            self.ledger.count(labels_superseded=int(found.sum()) - len(best))
+            self._relabel(self.recent.entries(slots[found][best]), ranked[found][best])
         if not found.all():
             messages["labeled_at"] = ranked["labeled_at"]
             before = len(self.waiting)
@@ -61,10 +68,29 @@ class Run:
         self._book_one_each("dead_letters", rejects["time"][timed])
         self.ledger.count(dead_letters=int((~timed).sum()))
 
+    def count_dead_labels(self, rejects: Batch) -> None:
+        self.ledger.count(labels_dead_letters=len(rejects))
+
+    def changes(self) -> Iterator[tuple[Role, str, bytes | None]]:
+        """State records for what changed since the last call. None deletes a key."""
+        yield from ((Role.LEDGER, key, value) for key, value in self.ledger.changes())
+        yield from ((Role.JOURNAL, key, value) for key, value in self.recent.changes())
+        yield from ((Role.JOURNAL, _WAITING + key, value) for key, value in self.waiting.changes())
+
+    def restore(self, role: Role, records: Mapping[str, bytes]) -> None:
+        """Load the newest value of each key that `changes` gave for one topic."""
+        if role is Role.LEDGER:
+            for key, value in records.items():
+                self.ledger.absorb(key, value)
+        else:
+            waiting = {key for key in records if key.startswith(_WAITING)}
+            self.waiting.restore((key.removeprefix(_WAITING), records[key]) for key in waiting)
+            self.recent.restore(records[key] for key in records.keys() - waiting)
+
     def _book_one_each(self, figure: str, times: Ints) -> None:
         self.ledger.book(times, {figure: np.ones_like(times)})
 
-    def _record(self, decided: Batch, keys: Column) -> None:
+    def _record(self, decided: Batch, keys: Column) -> Column:
         alert, refund, costs = decided["@alert"], decided["@refund"], self._decider.costs
         chosen = policy.payoffs(alert, decided["@worth"], costs)
         permitted = policy.payoffs(False, decided["@worth"], costs)
@@ -84,16 +110,12 @@ class Run:
         figures = {"alerts": alert, "permits": ~alert, "refunds": refund, "expected_profit": expected}
         self.ledger.book(decided["time"], figures | labels.observed(entries))
         self.ledger.count(labels_booked=int(inline.sum()))
+        return entries
 
-    def _relabel(self, ranked: Column, slots: Ints) -> None:
-        """Let each decision's best new label replace the one that it has, if that is older."""
-        if not len(ranked):
-            return
-        best = labels.best_of_each(ranked, slots)
-        new, before = ranked[best], self.recent.entries(slots[best])
+    def _relabel(self, before: Column, new: Column) -> None:
+        """Let one new label for each of these decisions replace the one that it has, if that is older."""
         first = int((before["labeled_at"] == labels.NEVER_LABELED).sum())
-        self.ledger.count(labels_booked=first, labels_superseded=len(ranked) - first)
-
+        self.ledger.count(labels_booked=first, labels_superseded=len(new) - first)
         wins = labels.outranks(new, before)
         before = before[wins]
         after = before.copy()

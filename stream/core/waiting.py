@@ -40,10 +40,12 @@ class Waiting:
                 self._labels[key] = Early(held.since if held else now, rank, label, message)
                 self._changed.add(key)
 
-    def claim(self, keys: Column) -> Column:
-        """Hand over the labels that were waiting for these transactions."""
-        found = [key for key in _as_bytes(keys) if key in self._labels]
-        return np.frombuffer(b"".join(self._remove(key).label for key in found), LABEL)
+    def claim(self, keys: Column) -> tuple[list[int], Column]:
+        """Hand over the labels that were waiting for these transactions, with the row of each."""
+        found = {
+            row: self._remove(key).label for row, key in enumerate(_as_bytes(keys)) if key in self._labels
+        }
+        return list(found), np.frombuffer(b"".join(found.values()), LABEL)
 
     def overdue(self, now: int | None) -> bool:
         """Whether the oldest must go. Pass no time while there is unread input, which may hold its match."""

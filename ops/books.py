@@ -1,0 +1,57 @@
+"""The books of a deployment, read from Kafka. No worker needs to be running."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from itertools import chain
+
+from aiokafka import TopicPartition
+
+from schemas.deployment import Deployment
+from schemas.refusal import Refusal
+from schemas.report import Report
+from stream import deployment
+from stream.core.ledger import Ledger
+from stream.core.parcel import Role
+from stream.core.runs import LIVE, books, totals
+from stream.kafka.admin import Admin
+from stream.kafka.compacted import Compacted
+from stream.kafka.reader import Reader
+from stream.settings import Place
+
+
+class Books:
+    def __init__(self, records: list[Deployment], ledger: Compacted) -> None:
+        self.deployment = records
+        self._ledger = ledger
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, place: Place, admin: Admin) -> AsyncIterator["Books"]:
+        records = await deployment.read(place, admin)
+        if not records:
+            raise Refusal(f"no worker has run as {place.prefix} at {place.broker}; start `fraudgate worker`")
+        partitions = [TopicPartition(place.topic(Role.LEDGER), home) for home in range(records[0].homes)]
+        async with Reader.open(place) as reader:
+            yield cls(records, await Compacted.read(reader, partitions))
+
+    async def follow(self) -> None:
+        """Wait some seconds for the next commit."""
+        await self._ledger.follow()
+
+    def totals(self) -> dict[str, Ledger]:
+        """By run, with no windows, which makes it cheap enough to call after each `follow`."""
+        return totals(chain.from_iterable(values.items() for values in self._ledger.values.values()))
+
+    def report(self, run: str | None = None) -> tuple[str, Report]:
+        """A run's name and report. By default live traffic if there is any, else the latest replay."""
+        ledgers = books(chain.from_iterable(values.items() for values in self._ledger.values.values()))
+        if run is None:
+            run = next(iter(ledgers), LIVE)
+        elif run not in ledgers:
+            kept = ", ".join(name for name in ledgers if name != LIVE) or "none"
+            raise Refusal(f"the books have no run {run}; the runs that they keep: {kept}")
+        return run, ledgers.get(run, Ledger()).report(self.deployment[0].costs.currency)
+
+
+def title(run: str) -> str:
+    return "Live traffic" if run == LIVE else f"Run {run}"

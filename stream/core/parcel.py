@@ -1,0 +1,30 @@
+"""What the core hands back: messages, by the role of the topic that they go to."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from stream.core.batch import Ints
+
+
+class Role(StrEnum):
+    """What a topic is for. By default its name is the prefix, a dot, and this."""
+
+    TRANSACTIONS = "transactions"
+    LABELS = "labels"
+    ALERTS = "alerts"
+    PERMITS = "permits"
+    ACTIONS = "actions"
+    DEAD_LETTERS = "dead-letters"
+    UNMATCHED_LABELS = "unmatched-labels"
+    REROUTED = "rerouted"
+    LEDGER = "ledger"
+    JOURNAL = "journal"
+    DEPLOYMENT = "deployment"
+
+
+class Parcel(NamedTuple):
+    role: Role
+    keys: Sequence[bytes | None]
+    values: Sequence[bytes | None]
+    route: int | Ints  # of all the messages or of each; modulo the topic's partitions, it is the partition

@@ -1,0 +1,71 @@
+"""The record of what a deployment is, which keeps a differently set up process from spoiling its state."""
+
+import uuid
+from collections.abc import Sequence
+
+import msgspec
+from aiokafka import TopicPartition
+
+from schemas.deployment import STATE_FORMAT, Deployment
+from schemas.refusal import Refusal
+from stream.core.parcel import Parcel, Role
+from stream.core.tokens import Tokeniser
+from stream.kafka.admin import Admin
+from stream.kafka.compacted import read_compacted
+from stream.kafka.reader import Reader
+from stream.kafka.writer import Writer
+from stream.settings import CardIds, Place
+
+
+def tokeniser(settings: CardIds, otherwise: str | None = None) -> Tokeniser:
+    """`otherwise` is the key to use if the settings have none."""
+    key = settings.card_key.get_secret_value() if settings.card_key else otherwise
+    return Tokeniser(key, ids_are_tokens=settings.card_ids_are_tokens)
+
+
+async def read(place: Place, admin: Admin) -> list[Deployment]:
+    """What workers have registered, oldest first. Empty if none has ever started."""
+    topic = place.topic(Role.DEPLOYMENT)
+    if not await admin.partition_counts([topic]):
+        return []
+    async with Reader.open(place) as reader:
+        values = await read_compacted(reader, TopicPartition(topic, 0))
+    accepted: list[Deployment] = []
+    for value in values.values():
+        if (found := msgspec.json.decode(value)["format"]) != STATE_FORMAT:
+            raise Refusal(f"the state of {place.prefix} is in format {found}; upgrade fraudgate to read it")
+        record = Deployment.model_validate_json(value)
+        if not conflict(accepted, record):  # else its worker lost a race, and refused to start
+            accepted.append(record)
+    return accepted
+
+
+async def register(place: Place, admin: Admin, mine: Deployment) -> None:
+    """Raises `Refusal` if the deployment differs. Of two first workers that differ, one does."""
+    records = await read(place, admin)
+    if not conflict(records, mine) and records[-1:] != [mine]:
+        async with Writer.open(place, {Role.DEPLOYMENT: place.topic(Role.DEPLOYMENT)}) as writer:
+            value = mine.model_dump_json().encode()
+            await writer.send([Parcel(Role.DEPLOYMENT, [uuid.uuid4().hex.encode()], [value], 0)])
+        records = await read(place, admin)
+    if reason := conflict(records, mine):
+        raise Refusal(reason)
+
+
+def conflict(records: Sequence[Deployment], mine: Deployment) -> str | None:
+    """A deployment with no key may take one later: until then it refused every card number."""
+    for record in records:
+        if (currency := record.costs.currency) != mine.costs.currency:
+            return (
+                f"the books are kept in {currency}, but the costs are in {mine.costs.currency}; fix --costs"
+            )
+        if record.homes != mine.homes:
+            return (
+                f"another worker has just fixed the number of homes at {record.homes}; start this one again"
+            )
+        if record.key_fingerprint not in (None, mine.key_fingerprint):
+            return (
+                "FRAUDGATE_CARD_KEY or FRAUDGATE_CARD_IDS_ARE_TOKENS is not what this deployment was started "
+                "with, so every card would seem new; set it as it was"
+            )
+    return None

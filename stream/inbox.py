@@ -1,0 +1,110 @@
+"""Everything that one home partition reads, merged into batches."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from operator import attrgetter
+
+import numpy as np
+import structlog
+from aiokafka import TopicPartition
+
+from schemas.fields import LAST_YEAR
+from schemas.refusal import Refusal
+from stream.core import routing
+from stream.core.batch import Batch, objects
+from stream.core.parcel import Role
+from stream.kafka.cursor import Cursor, Record
+from stream.kafka.reader import OutOfRange, Reader
+
+# The header of a message that uses our names and units, whatever the worker's column map says.
+OURS = ("fraudgate", b"1")
+
+_LAST_TIMESTAMP = datetime(LAST_YEAR, 1, 1, tzinfo=UTC).timestamp() * 1000
+log = structlog.get_logger()
+
+
+class Inbox:
+    def __init__(self, reader: Reader, stored: Mapping[TopicPartition, int], *, accept_gap: bool) -> None:
+        self._reader = reader
+        self._stored = stored
+        self._accept_gap = accept_gap
+        self._sources: dict[TopicPartition, tuple[Role, Cursor]] = {}
+
+    @property
+    def offsets(self) -> dict[TopicPartition, int]:
+        """Where to resume once all that was taken has been committed."""
+        return {**self._stored, **{at: cursor.position for at, (_, cursor) in self._sources.items()}}
+
+    @property
+    def caught_up(self) -> bool:
+        return not any(cursor.behind for _, cursor in self._sources.values())
+
+    async def follow(self, partitions: Iterable[tuple[Role, TopicPartition]]) -> None:
+        """Start on those that are new: at the stored offset, or else at the earliest."""
+        for role, partition in partitions:
+            if partition not in self._sources:
+                start = self._stored.get(partition)
+                start = await self._reader.earliest(partition) if start is None else start
+                self._sources[partition] = role, Cursor(partition, start)
+
+    async def receive(self, limit: int) -> Batch:
+        """Whatever has arrived, up to `limit` records a source. Empty if nothing came for some seconds."""
+        if len(batch := self._take(limit)):
+            return batch
+        try:
+            await self._reader.fetch([cursor for _, cursor in self._sources.values()])
+        except OutOfRange as error:
+            await self._cross_gap(error.cursor)
+        return self._take(limit)
+
+    def _take(self, limit: int) -> Batch:
+        """Merge by timestamp, so that on a backlog labels neither outrun nor trail their transactions.
+
+        A source with more to give holds the others back to the newest timestamp that we have seen of it.
+        """
+        peeked = [(role, cursor, cursor.peek(limit)) for role, cursor in self._sources.values()]
+        if any(cursor.behind and not records for _, cursor, records in peeked):
+            return Batch({})
+        batches = [(cursor, _columns(role, cursor, records)) for role, cursor, records in peeked if records]
+        horizons = [
+            batch["@timestamp"].max() for cursor, batch in batches if cursor.has_more_than(len(batch))
+        ]
+        taken = []
+        for cursor, batch in batches:
+            later = np.flatnonzero(batch["@timestamp"] > min(horizons, default=np.inf))
+            count = int(later[0]) if len(later) else len(batch)
+            taken.append(batch.take(slice(count)))
+            cursor.advance(count)
+        return Batch.concat(taken)
+
+    async def _cross_gap(self, cursor: Cursor) -> None:
+        partition, wanted = cursor.partition, cursor.position
+        start = await self._reader.earliest(partition)
+        if wanted < start:
+            gap = f"offsets {wanted} to {start - 1} were deleted before they were read"
+        else:
+            gap = f"it ends before offset {wanted}, where reading stopped, so it was replaced or truncated"
+        place = f"{partition.topic} partition {partition.partition}"
+        if not self._accept_gap:
+            raise Refusal(f"gap in {place}: {gap}; start with --accept-gap to go on from offset {start}")
+        log.warning("gap accepted", place=place, gap=gap)
+        self._sources[partition] = self._sources[partition][0], Cursor(partition, start)
+
+
+def _columns(role: Role, cursor: Cursor, records: list[Record]) -> Batch:
+    count = len(records)
+    values = objects(map(attrgetter("value"), records), count)
+    if role is Role.REROUTED:
+        origin = routing.unwrap([record.key for record in records])
+        return Batch({"@value": values, "@ours": np.ones(count, bool), **origin})
+    timestamps = np.fromiter(map(attrgetter("timestamp"), records), np.int64, count)
+    return Batch(
+        {
+            "@value": values,
+            "@ours": np.fromiter([OURS in record.headers for record in records], bool, count),
+            "@label": np.full(count, role is Role.LABELS),
+            "@partition": np.full(count, cursor.partition.partition),
+            "@offset": np.fromiter(map(attrgetter("offset"), records), np.int64, count),
+            "@timestamp": timestamps.clip(0, int(_LAST_TIMESTAMP)) * 1000,
+        }
+    )

@@ -1,0 +1,94 @@
+"""Questions to the cluster, and the creation of topics. Asking about a topic never creates it."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+
+from aiokafka import TopicPartition, errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.client import CoordinationType
+from aiokafka.protocol.commit import OffsetCommitRequest
+from aiokafka.protocol.metadata import MetadataRequest
+
+from schemas.refusal import Refusal
+from stream.kafka.connection import Connection
+from stream.kafka.reader import raise_for
+
+
+class Admin:
+    def __init__(self, client: AIOKafkaAdminClient) -> None:
+        self._admin = client
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, connection: Connection) -> AsyncIterator["Admin"]:
+        """Every command that uses Kafka runs inside this, which words Kafka's errors as a `Refusal`."""
+        client = AIOKafkaAdminClient(**connection.client_options())
+        try:
+            await client.start()
+            yield cls(client)
+        except (
+            errors.KafkaConnectionError,
+            errors.NodeNotReadyError,
+            errors.RequestTimedOutError,
+            TimeoutError,
+        ):
+            raise Refusal(
+                f"cannot reach Kafka at {connection.broker}; check --broker, or run `fraudgate broker`"
+            ) from None
+        except errors.KafkaError as error:
+            raise Refusal(f"Kafka at {connection.broker} answered with an error: {error}") from None
+        finally:
+            await client.close()
+
+    async def partition_counts(self, topics: Iterable[str]) -> dict[str, int]:
+        """For those of the topics that exist."""
+        request = MetadataRequest(sorted(set(topics)), allow_auto_topic_creation=False)
+        metadata = await self._admin._send_request(request)
+        return {topic: len(partitions) for _, topic, _, partitions, *_ in metadata.topics if partitions}
+
+    async def settings(self, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+        """For those of the topics that this account may ask about."""
+        resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in set(topics)]
+        (response,) = await self._admin.describe_configs(resources)
+        return {
+            topic: {entry[0]: entry[1] for entry in entries}
+            for code, _, _, topic, entries in response.resources
+            if not code
+        }
+
+    async def create(self, topics: Mapping[str, tuple[int, Mapping[str, str]]]) -> None:
+        """Create topics, each with its partitions and settings, and the cluster's default replication."""
+        new = [
+            NewTopic(name, partitions, -1, replica_assignments={}, topic_configs=dict(settings))
+            for name, (partitions, settings) in topics.items()
+        ]
+        for topic, code, reason in (await self._admin.create_topics(new)).topic_errors:
+            if code and code != errors.TopicAlreadyExistsError.errno:
+                partitions, settings = topics[topic]
+                wanted = ", ".join([f"{partitions} partitions", *(f"{k}={v}" for k, v in settings.items())])
+                cause = reason or errors.for_code(code).__name__
+                raise Refusal(f"cannot create the topic {topic} ({cause}); have it created with {wanted}")
+
+    async def has_members(self, group: str) -> bool:
+        try:
+            (response,) = await self._admin.describe_consumer_groups([group])
+        except errors.KafkaError as error:
+            if error.retriable:  # a new cluster has no coordinator yet
+                return False
+            raise
+        return bool(response.groups[0][5])
+
+    async def publish_offsets(self, group: str, offsets: Mapping[TopicPartition, int]) -> None:
+        """Commit offsets for a group that has no members."""
+        topics = {topic for topic, _ in offsets}
+        rows = [
+            (topic, [(at.partition, offsets[at], "") for at in offsets if at.topic == topic])
+            for topic in topics
+        ]
+        client = self._admin._client
+        coordinator = await client.coordinator_lookup(CoordinationType.GROUP, group)
+        response = await client.send(coordinator, OffsetCommitRequest(group, -1, "", -1, rows))
+        for topic, partitions in response.topics:
+            for _, code in partitions:
+                raise_for(code, topic)

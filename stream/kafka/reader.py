@@ -1,0 +1,145 @@
+"""Fetches committed records into cursors.
+
+AIOKafkaConsumer would do, but it spends more on wrapping each record than we do on deciding it, and it hides
+whether a partition has more to give, which merging transactions with labels needs to know.
+"""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from aiokafka import AIOKafkaClient, TopicPartition, errors
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.offset import OffsetRequest
+
+from stream.kafka.connection import Connection
+from stream.kafka.cursor import Cursor
+
+T = TypeVar("T")
+
+_EARLIEST, _LATEST = -2, -1
+_READ_UNCOMMITTED, _READ_COMMITTED = 0, 1
+_LONG_POLL_MS = 5000
+_RETRY_SECONDS, _GIVE_UP_SECONDS = 0.1, 10
+
+
+class OutOfRange(Exception):
+    """The partition no longer has, or never had, the cursor's position."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+
+
+class Reader:
+    """Has connections of its own, since a broker answers nothing else on one while a fetch is waiting."""
+
+    def __init__(self, client: AIOKafkaClient, fetch_bytes: int) -> None:
+        self._client = client
+        self._fetch_bytes = fetch_bytes
+        self._leaders: dict[TopicPartition, int] = {}
+        self._fetches: dict[int, asyncio.Task[None]] = {}
+        self._fetching: set[Cursor] = set()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, connection: Connection, fetch_bytes: int = 4 << 20) -> AsyncIterator["Reader"]:
+        reader = cls(AIOKafkaClient(**connection.client_options()), fetch_bytes)
+        try:
+            await reader._client.bootstrap()
+            yield reader
+        finally:
+            for fetch in reader._fetches.values():
+                fetch.cancel()
+            await asyncio.gather(*reader._fetches.values(), return_exceptions=True)
+            await reader._client.close()
+
+    async def fetch(self, cursors: Sequence[Cursor]) -> None:
+        """Wait for a broker's answer for the cursors that ran dry: records, or none after some seconds."""
+        await self._retrying(lambda: self._fetch_once(cursors))
+
+    async def earliest(self, partition: TopicPartition) -> int:
+        return await self._retrying(lambda: self._offset(partition, _EARLIEST))
+
+    async def latest(self, partition: TopicPartition) -> int:
+        """The end of the partition, counting what is not yet committed."""
+        return await self._retrying(lambda: self._offset(partition, _LATEST))
+
+    async def _fetch_once(self, cursors: Sequence[Cursor]) -> None:
+        by_leader = defaultdict(list)
+        for cursor in cursors:
+            if cursor not in self._fetching:
+                by_leader[await self._leader(cursor.partition)].append(cursor)
+        for leader, led in by_leader.items():
+            dry = [cursor for cursor in led if not cursor.peek(1)]
+            # A poll that waits for some cursors would block the connection when the others run dry too.
+            if leader not in self._fetches and (dry == led or any(cursor.behind for cursor in dry)):
+                self._fetching.update(dry)
+                self._fetches[leader] = asyncio.create_task(self._fetch_from(leader, dry))
+        if self._fetches:
+            await asyncio.wait(self._fetches.values(), return_when=asyncio.FIRST_COMPLETED)
+        for leader in [leader for leader, fetch in self._fetches.items() if fetch.done()]:
+            self._fetches.pop(leader).result()
+
+    async def _fetch_from(self, leader: int, cursors: list[Cursor]) -> None:
+        wanted = defaultdict(list)
+        for cursor in cursors:
+            topic, number = cursor.partition
+            wanted[topic].append((number, cursor.position, self._fetch_bytes))
+        wait = 0 if any(cursor.behind for cursor in cursors) else _LONG_POLL_MS
+        request = FetchRequest(wait, 1, 2 * self._fetch_bytes, _READ_COMMITTED, list(wanted.items()))
+        try:
+            response = await self._client.send(leader, request)
+        finally:
+            self._fetching.difference_update(cursors)
+        by_partition = {cursor.partition: cursor for cursor in cursors}
+        for topic, partitions in response.topics:
+            for number, code, _, committed_end, _, aborted, _, data in partitions:
+                cursor = by_partition[topic, number]
+                if code == errors.OffsetOutOfRangeError.errno:
+                    raise OutOfRange(cursor)
+                raise_for(code, topic)
+                cursor.load(data or b"", aborted or [], committed_end)
+
+    async def _offset(self, partition: TopicPartition, which: int) -> int:
+        request = OffsetRequest(-1, _READ_UNCOMMITTED, [(partition.topic, [(partition.partition, which)])])
+        response = await self._client.send(await self._leader(partition), request)
+        _, code, _, offset, *_ = response.topics[0][1][0]
+        raise_for(code, partition.topic)
+        return int(offset)
+
+    async def _leader(self, partition: TopicPartition) -> int:
+        if partition not in self._leaders:
+            request = MetadataRequest([partition.topic], allow_auto_topic_creation=False)
+            metadata = await self._client.send(self._client.get_random_node(), request)
+            self._client.cluster.update_metadata(metadata)
+            code, topic, _, partitions, *_ = metadata.topics[0]
+            raise_for(code, topic)
+            led = {
+                TopicPartition(topic, number): leader for _, number, leader, *_ in partitions if leader >= 0
+            }
+            self._leaders |= led
+            if partition not in led:
+                raise errors.LeaderNotAvailableError(topic)
+        return self._leaders[partition]
+
+    async def _retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Ride out a change of leader; raise if the trouble lasts."""
+        deadline = None
+        while True:
+            try:
+                return await attempt()
+            except errors.KafkaError as error:
+                deadline = deadline or time.monotonic() + _GIVE_UP_SECONDS
+                if not (error.retriable or error.invalid_metadata) or time.monotonic() > deadline:
+                    raise
+            self._leaders.clear()
+            await asyncio.sleep(_RETRY_SECONDS)
+
+
+def raise_for(code: int, about: Any) -> None:
+    if code:
+        raise errors.for_code(code)(about)

@@ -1,0 +1,151 @@
+"""Sends parcels, as one Kafka transaction if it has a transactional id."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from itertools import pairwise, repeat
+from operator import length_hint
+from typing import Any
+
+import numpy as np
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+from aiokafka.producer import sender
+
+from stream.core.batch import objects
+from stream.core.parcel import Parcel, Role
+from stream.kafka.connection import Connection
+
+TRANSACTION_SECONDS = 10
+DEFAULT_BATCH_BYTES = 1_000_000
+# aiokafka's sequence numbers go negative after 2**31 records, and the broker then rejects every batch.
+MOST_RECORDS = 2**31 - 2**24
+_RECORD_OVERHEAD = 48  # at most, with one short header
+
+# A transaction that follows another at once must wait for its markers, and aiokafka would sleep 20 ms.
+sender.BACKOFF_OVERRIDE = 0.001
+
+Messages = tuple[list[bytes | None], list[bytes | None]]  # keys and values
+
+
+class Writer:
+    def __init__(self, producer: AIOKafkaProducer, topics: Mapping[Role, str], batch_bytes: int) -> None:
+        self._producer = producer
+        self._topics = topics
+        self._batch_bytes = batch_bytes
+        self._sent = 0
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        connection: Connection,
+        topics: Mapping[Role, str],
+        batch_bytes: int = DEFAULT_BATCH_BYTES,
+        transactional_id: str | None = None,
+    ) -> AsyncIterator["Writer"]:
+        """Once this opens, an earlier writer with the same id is fenced and its transaction is over."""
+        producer = AIOKafkaProducer(
+            **connection.client_options(),
+            enable_idempotence=True,
+            transactional_id=transactional_id,
+            transaction_timeout_ms=TRANSACTION_SECONDS * 1000,
+            max_batch_size=1 << 30,  # we cut batches ourselves
+            retry_backoff_ms=20,
+        )
+        try:
+            async with asyncio.timeout(2 * TRANSACTION_SECONDS):
+                await producer.start()
+            yield cls(producer, topics, batch_bytes)
+        finally:
+            await _abandon(producer)
+
+    @property
+    def worn_out(self) -> bool:
+        return self._sent > MOST_RECORDS
+
+    async def commit(self, parcels: Sequence[Parcel]) -> None:
+        """If this raises, the transaction may or may not be committed, and the writer is of no more use."""
+        async with asyncio.timeout(TRANSACTION_SECONDS):  # aiokafka would retry for ever
+            await self._producer.begin_transaction()
+            await self.send(parcels)
+            await self._producer.commit_transaction()
+
+    async def send(self, parcels: Sequence[Parcel], headers: Sequence[tuple[str, bytes]] = ()) -> None:
+        """Return once every message is delivered. aiokafka would commit even after a batch had failed."""
+        by_partition: dict[TopicPartition, Messages] = defaultdict(lambda: ([], []))
+        for parcel in parcels:
+            topic = self._topics[parcel.role]
+            for number, keys, values in _split(parcel, len(await self._producer.partitions_for(topic))):
+                by_partition[TopicPartition(topic, number)][0].extend(keys)
+                by_partition[TopicPartition(topic, number)][1].extend(values)
+            self._sent += len(parcel.values)
+        # Queued together, without `send_batch`'s wait for each, they join the transaction in one request.
+        deliveries = [
+            self._producer._message_accumulator._append_batch(batch, partition).future
+            for partition, messages in by_partition.items()
+            for batch in self._batches(*messages, list(headers))
+        ]
+        await asyncio.shield(asyncio.gather(*deliveries))
+
+    def _batches(
+        self, keys: list[bytes | None], values: list[bytes | None], headers: list[Any]
+    ) -> Iterator[Any]:
+        now = int(time.time() * 1000)
+        for start, end in pairwise(_cuts(keys, values, self._batch_bytes)):
+            batch = self._producer.create_batch()
+            # The compiled builder, called with no Python frame for each record.
+            offsets = range(end - start)
+            deque(
+                map(
+                    batch._builder.append,
+                    offsets,
+                    repeat(now),
+                    keys[start:end],
+                    values[start:end],
+                    repeat(headers),
+                ),
+                0,
+            )
+            batch._relative_offset = len(offsets)
+            yield batch
+
+
+def _split(parcel: Parcel, partitions: int) -> Iterator[tuple[int, Sequence[Any], Sequence[Any]]]:
+    numbers = np.atleast_1d(parcel.route) % partitions
+    used = np.flatnonzero(np.bincount(numbers)).tolist()
+    if len(used) == 1:
+        yield used[0], parcel.keys, parcel.values
+        return
+    keys, values = objects(parcel.keys), objects(parcel.values)
+    for number in used:
+        rows = numbers == number
+        yield number, keys[rows].tolist(), values[rows].tolist()
+
+
+def _cuts(keys: list[bytes | None], values: list[bytes | None], batch_bytes: int) -> list[int]:
+    """Where to cut messages so that the broker takes each batch."""
+    sizes = np.cumsum(_lengths(keys) + _lengths(values) + _RECORD_OVERHEAD)
+    cuts = [0]
+    while cuts[-1] < len(sizes):
+        room = batch_bytes + (sizes[cuts[-1] - 1] if cuts[-1] else 0)
+        cuts.append(max(int(np.searchsorted(sizes, room)), cuts[-1] + 1))
+    return cuts
+
+
+def _lengths(parts: list[bytes | None]) -> Any:
+    return np.fromiter(map(length_hint, parts), np.int64, len(parts))  # that of None is 0
+
+
+async def _abandon(producer: AIOKafkaProducer) -> None:
+    """Close at once. `stop` would first deliver all that is queued, which without a broker never ends."""
+    producer._closed = True
+    if task := producer._sender.sender_task:
+        task.cancel()
+    await producer.client.close()
+    if task:
+        with suppress(KafkaError, TimeoutError, asyncio.CancelledError):
+            await asyncio.wait_for(task, 1)
+    await producer.client.close()  # a retry may have connected again

@@ -1,0 +1,58 @@
+"""The settings of a deployment and of its workers."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, SecretStr, model_validator
+
+from stream.kafka.connection import Connection
+
+_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$"
+Topic = Annotated[str | None, Field(title="TOPIC", pattern=_NAME)]
+
+
+class Place(Connection):
+    """Which deployment, on which cluster."""
+
+    prefix: str = Field("fraudgate", pattern=_NAME, description="Begins the name of every topic and group")
+    transactions_topic: Topic = Field(None, description="In place of PREFIX.transactions")
+    labels_topic: Topic = Field(None, description="In place of PREFIX.labels")
+    alerts_topic: Topic = Field(None, description="In place of PREFIX.alerts")
+    permits_topic: Topic = Field(None, description="In place of PREFIX.permits")
+    actions_topic: Topic = Field(None, description="In place of PREFIX.actions")
+    dead_letters_topic: Topic = Field(None, description="In place of PREFIX.dead-letters")
+
+    def topic(self, role: str) -> str:
+        chosen: str | None = getattr(self, f"{role.replace('-', '_')}_topic", None)
+        return chosen or f"{self.prefix}.{role}"
+
+
+class CardIds(BaseModel):
+    """What to do with an id that looks like a card number."""
+
+    card_key: SecretStr | None = Field(
+        None,
+        min_length=16,
+        title="KEY",
+        description="Secret for tokenising card numbers; set it as a variable",
+    )
+    card_ids_are_tokens: bool = Field(False, description="Leave ids of 12 to 19 digits as they are")
+
+    @model_validator(mode="after")
+    def _not_both(self) -> Self:
+        if self.card_key and self.card_ids_are_tokens:
+            raise ValueError("set either FRAUDGATE_CARD_KEY or FRAUDGATE_CARD_IDS_ARE_TOKENS, not both")
+        return self
+
+
+class WorkerSettings(Place, CardIds):
+    partitions: int = Field(
+        4, ge=1, le=4096, title="N", description="For the transactions topic, if it is new"
+    )
+    remember: int = Field(
+        1_000_000,
+        ge=1,
+        le=10**9,
+        title="N",
+        description="Decisions kept for repeats and labels, over all workers",
+    )
+    accept_gap: bool = Field(False, description="Go on although input was deleted before it was read")

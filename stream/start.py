@@ -1,0 +1,94 @@
+"""A worker's process: set up the deployment, run the worker with its chores, and stop on a signal."""
+
+import asyncio
+import gc
+import signal
+
+import structlog
+import uvloop
+from aiokafka.errors import KafkaError
+
+from schemas.column_map import ColumnMap
+from schemas.deployment import Deployment
+from stream import deployment, topics
+from stream.core.decider import Decider
+from stream.core.policy import MONEY_UNIT
+from stream.core.rules import Rules
+from stream.core.runs import totals
+from stream.kafka.admin import Admin
+from stream.settings import WorkerSettings
+from stream.tenure import Site
+from stream.worker import Worker
+
+_CHORE_SECONDS, _CHORES_FOR_EACH_LOG = 3, 20
+
+log = structlog.get_logger()
+
+
+def run(settings: WorkerSettings, decider: Decider, columns: ColumnMap) -> None:
+    """Until SIGTERM or SIGINT. Raises `Refusal` if the worker must not start, or must not go on."""
+    columns.check_names(feature.name for feature in decider.model.features)
+    # A batch allocates many objects and no cycles, so collections at the usual rate would find nothing.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    uvloop.run(_run(settings, decider, columns))
+
+
+async def _run(settings: WorkerSettings, decider: Decider, columns: ColumnMap) -> None:
+    async with Admin.open(settings) as admin:
+        site = await _set_up(settings, admin, decider, columns)
+        worker = Worker(site)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, worker.stop)
+        log.info("started", prefix=settings.prefix, model=decider.model.name, homes=site.rules.homes)
+        chores = asyncio.create_task(_do_chores(worker, site, admin))
+        try:
+            await worker.run()
+        finally:
+            chores.cancel()
+        log.info("stopped")
+
+
+async def _set_up(settings: WorkerSettings, admin: Admin, decider: Decider, columns: ColumnMap) -> Site:
+    names, tokeniser = topics.names(settings), deployment.tokeniser(settings)
+    records = await deployment.read(settings, admin)
+    homes = await topics.prepare(admin, names, records[0].homes if records else None, settings.partitions)
+    batch_bytes = await topics.check_settings(admin, names)
+    mine = Deployment(
+        homes=homes,
+        costs=decider.costs,
+        key_fingerprint=tokeniser.fingerprint,
+        features=decider.model.features,
+    )
+    await deployment.register(settings, admin, mine)
+    rules = Rules(decider, tokeniser, columns, names, homes, settings.remember)
+    return Site(
+        settings, rules, batch_bytes, await admin.partition_counts(names[role] for role in topics.INPUTS)
+    )
+
+
+async def _do_chores(worker: Worker, site: Site, admin: Admin) -> None:
+    """Notice new input partitions, and show lag tools our offsets, which we ourselves never read back."""
+    published = None
+    while True:
+        for _ in range(_CHORES_FOR_EACH_LOG):
+            await asyncio.sleep(_CHORE_SECONDS)
+            offsets = {
+                at: offset for tenure in worker.tenures.values() for at, offset in tenure.offsets.items()
+            }
+            try:
+                site.partitions |= await admin.partition_counts(site.partitions)
+                if offsets and offsets != published:
+                    await admin.publish_offsets(f"{site.settings.prefix}.lag", offsets)
+                    published = offsets
+            except KafkaError as error:
+                log.warning("broker not answering", cause=repr(error))
+        _log_books(worker)
+
+
+def _log_books(worker: Worker) -> None:
+    for name, ledger in totals((key, value) for (_, key), value in worker.table.items()).items():
+        counts = {
+            figure: ledger.total[figure] for figure in ("alerts", "permits", "duplicates", "dead_letters")
+        }
+        log.info("books", run=name or None, **counts, profit=ledger.total["profit"] / MONEY_UNIT)

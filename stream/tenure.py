@@ -1,0 +1,122 @@
+"""One unbroken spell of owning a home partition: fence, restore, then one batch after another."""
+
+import time
+from collections.abc import AsyncIterator, Iterator, MutableMapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import msgspec
+from aiokafka import TopicPartition
+
+from stream import topics
+from stream.core.batch import Batch
+from stream.core.home import Home
+from stream.core.parcel import Parcel, Role
+from stream.core.rules import Rules
+from stream.inbox import Inbox
+from stream.kafka.compacted import read_compacted
+from stream.kafka.reader import Reader
+from stream.kafka.writer import Writer
+from stream.settings import WorkerSettings
+
+_OFFSETS = b"offsets"
+# A batch is sized to take this long, so that a slow model can't hold a transaction open for too long.
+_BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.1, 64, 16_384
+_FETCH_BYTES_IN_ALL, _FEWEST_FETCH_BYTES = 12 << 20, 1 << 20
+
+Table = MutableMapping[tuple[int, bytes], bytes]  # the committed ledger records, by home and key
+
+
+@dataclass
+class Site:
+    """What the tenures of one worker share."""
+
+    settings: WorkerSettings
+    rules: Rules
+    batch_bytes: int
+    partitions: dict[str, int]  # of the input topics, which may grow
+
+
+class Tenure:
+    """After any error, what this holds may differ from what Kafka holds. Open a new one."""
+
+    def __init__(self, number: int, site: Site, table: Table, writer: Writer, reader: Reader) -> None:
+        self.number = number
+        self.offsets: dict[TopicPartition, int] = {}  # as committed
+        self._site, self._table, self._writer, self._reader = site, table, writer, reader
+        self._limit = _FEWEST_RECORDS
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, number: int, site: Site, table: Table) -> AsyncIterator["Tenure"]:
+        settings, rules = site.settings, site.rules
+        fetch_bytes = max(_FETCH_BYTES_IN_ALL // max(rules.homes, 4), _FEWEST_FETCH_BYTES)
+        async with (
+            Writer.open(
+                settings, rules.topics, site.batch_bytes, f"{settings.prefix}.home-{number}"
+            ) as writer,
+            Reader.open(settings, fetch_bytes) as reader,
+        ):
+            tenure = cls(number, site, table, writer, reader)
+            try:
+                await tenure._restore()
+                yield tenure
+            finally:
+                for key in [key for key in table if key[0] == number]:
+                    del table[key]
+
+    async def _restore(self) -> None:
+        """The writer has fenced the last owner, so the state topics now end where they will stay."""
+        stored = {}
+        for role in topics.STATE:
+            partition = TopicPartition(self._site.rules.topics[role], self.number)
+            stored[role] = await read_compacted(self._reader, partition)
+        self._table.update(((self.number, key), value) for key, value in stored[Role.LEDGER].items())
+        self._home = Home(self.number, self._site.rules, stored)
+        rows = msgspec.json.decode(stored[Role.LEDGER].get(_OFFSETS, b"[]"))
+        self.offsets = {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
+        self._inbox = Inbox(self._reader, self.offsets, accept_gap=self._site.settings.accept_gap)
+
+    @property
+    def worn_out(self) -> bool:
+        return self._writer.worn_out
+
+    async def receive(self) -> Batch:
+        await self._inbox.follow(self._sources())
+        return await self._inbox.receive(self._limit)
+
+    def _sources(self) -> Iterator[tuple[Role, TopicPartition]]:
+        names, homes = self._site.rules.topics, self._site.rules.homes
+        yield Role.REROUTED, TopicPartition(names[Role.REROUTED], self.number)
+        for role in topics.INPUTS:
+            for partition in range(self.number, self._site.partitions[names[role]], homes):
+                yield role, TopicPartition(names[role], partition)
+
+    def process(self, records: Batch) -> list[Parcel]:
+        started = time.perf_counter()
+        parcels = self._home.process(records, time.time_ns() // 1000, caught_up=self._inbox.caught_up)
+        if len(records) >= _FEWEST_RECORDS:
+            affordable = int(len(records) * _BATCH_SECONDS / (time.perf_counter() - started))
+            self._limit = max(min(affordable, 8 * self._limit, _MOST_RECORDS), _FEWEST_RECORDS)
+        return parcels
+
+    async def commit(self, parcels: list[Parcel]) -> None:
+        """Decisions, state changes and the next offsets, all or none; and only then the table."""
+        offsets = self._inbox.offsets
+        if not parcels and offsets == self.offsets:
+            return
+        rows = [(*partition, offset) for partition, offset in offsets.items()]
+        parcels.append(Parcel(Role.LEDGER, [_OFFSETS], [msgspec.json.encode(rows)], self.number))
+        await self._writer.commit(parcels)
+        self.offsets = offsets
+        for parcel in parcels:
+            if parcel.role is Role.LEDGER:
+                self._update_table(parcel)
+
+    def _update_table(self, parcel: Parcel) -> None:
+        for key, value in zip(parcel.keys, parcel.values, strict=True):
+            assert key is not None
+            if value is None:
+                self._table.pop((self.number, key), None)
+            else:
+                self._table[self.number, key] = value
