@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from model_build.evaluation import DAY, Estimate, Evaluation
-from stream.core.batch import Column, Floats, Mask
+from stream.core.batch import Column, Floats, Ints, Mask
 from stream.core.model import Matrix
 
 _POINTS = 400  # more than a chart can show
+MOST_SHUFFLED = 25_000  # of frauds, and of other transactions
 _CALIBRATION_EDGES = np.array([0.001, 0.01, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.99])
 
 
@@ -97,7 +98,10 @@ def alerts_a_day(evaluation: Evaluation) -> Daily | None:
 
 def importance(evaluation: Evaluation, matrix: Matrix, score: Callable[[Matrix], Floats]) -> list[Estimate]:
     """For each column of the evaluation's matrix, the profit that is lost when it is shuffled."""
-    random, shuffled = np.random.default_rng(0), matrix.copy()
+    random = np.random.default_rng(0)
+    rows, weight = _sample(evaluation, random)
+    evaluation, matrix = replace(evaluation.take(rows), weight=weight), matrix[rows]
+    shuffled = matrix.copy()
     earned = evaluation.earned(evaluation.alert)
     # By weight, so that a sample which is rich in fraud does not hand out too many of fraud's values.
     chances = evaluation.weights / evaluation.weights.sum()
@@ -109,3 +113,13 @@ def importance(evaluation: Evaluation, matrix: Matrix, score: Callable[[Matrix],
         losses.append(evaluation.estimate(earned - evaluation.earned(alert)))
         shuffled[:, column] = matrix[:, column]
     return losses
+
+
+def _sample(evaluation: Evaluation, random: np.random.Generator) -> tuple[Ints, Floats]:
+    """Labelled rows, few enough to score once for each feature, with weights that stand for the rest."""
+    rows, weights = [], []
+    for kind in (evaluation.is_fraud, ~evaluation.is_fraud):
+        alike = np.flatnonzero(kind & evaluation.labelled)
+        rows.append(random.permutation(alike)[:MOST_SHUFFLED])
+        weights.append(evaluation.weights[rows[-1]] * max(len(alike) / MOST_SHUFFLED, 1))
+    return np.concatenate(rows), np.concatenate(weights)

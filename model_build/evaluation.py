@@ -1,6 +1,6 @@
 """What a model's decisions earn on labelled transactions, and how sure that figure is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,6 +33,16 @@ class Tally(NamedTuple):
     permit_fraud: float
     permit_genuine: float
     profit: float
+
+    @property
+    def precision(self) -> float | None:
+        alerts = self.alert_fraud + self.alert_genuine
+        return self.alert_fraud / alerts if alerts else None
+
+    @property
+    def recall(self) -> float | None:
+        frauds = self.alert_fraud + self.permit_fraud
+        return self.alert_fraud / frauds if frauds else None
 
 
 class Comparison(NamedTuple):
@@ -102,6 +112,10 @@ class Evaluation:
         """How many labelled transactions each row stands for."""
         return self.weights * self.labelled
 
+    def take(self, rows: Ints) -> "Evaluation":
+        columns = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})
+
     def earned(self, alert: Mask | bool) -> Floats:
         """What each row adds to the profit, if these are the alerts."""
         return np.where(alert, *self._earned_by_alert_and_permit)
@@ -129,6 +143,13 @@ class Evaluation:
             resampled=self._units[0],
             comparison=self._comparison(),
         )
+
+    @property
+    def expected_saving(self) -> float:
+        """Over approving everything, on all rows, from the probabilities alone."""
+        chosen, permitted = (policy.payoffs(alert, self.worth, self.costs) for alert in (self.alert, False))
+        units = chosen.expected(self.score) - permitted.expected(self.score)
+        return float(self.weights @ units / policy.MONEY_UNIT)
 
     def estimate(self, each: Floats) -> Estimate:
         """The sum of a figure that each labelled row has, with a bootstrap interval. It is seeded."""

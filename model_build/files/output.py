@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
+
 from schemas.refusal import Refusal
 
 
@@ -40,5 +42,13 @@ def whole(path: Path) -> Iterator[Path]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise Refusal(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def spreadsheet_safe(texts: pl.Series) -> pl.Series:
+    """With an apostrophe before whatever a spreadsheet would run as a formula, in any locale."""
+    guarded = texts.str.replace_all(r"(^|[;\t\r\n])([\s\"]*[-=+@])", "$1'$2")
+    return texts.zip_with(texts.str.contains(r"^-\d+$"), guarded)

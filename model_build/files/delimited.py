@@ -1,0 +1,129 @@
+"""CSV and its kin.
+
+polars' own reader pads a short row in silence, names no line, and gives up on a whole file for one stray
+quote. So polars splits the plain lines, and the `csv` module those whose quotes matter.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import polars as pl
+
+from model_build.files.table import (
+    TOP_ROWS,
+    Known,
+    Table,
+    check_width,
+    count_known,
+    find_header,
+    fold,
+    from_grid,
+)
+from schemas.refusal import Refusal
+
+_SEPARATORS = ",;\t|"
+_BROKEN_QUOTE = "has a quote that does not end where its cell does"
+_MAY_COUNT_ROWS = ("transaction_id", "card_id", "time")
+
+
+def read_delimited(lines: pl.Series, known: Known) -> Table:
+    separator, header, names = _layout(lines.head(TOP_ROWS).to_list(), known)
+    check_width(len(names))
+    rows = _split(lines.slice(header + 1), separator, len(names) + 1)
+    columns, widths = rows.drop("row", "width").get_columns(), rows["width"]
+    names = _fit(names, columns, widths, known)
+    problem = (
+        pl.when(pl.col("width").is_null())
+        .then(pl.lit(_BROKEN_QUOTE))
+        .when(pl.col("width") != len(names))
+        .then(pl.format(f"has {{}} fields, where the header has {len(names)}", "width"))
+    )
+    return from_grid(names, columns, rows["row"] + header + 2, rows.select(problem).to_series())
+
+
+def _layout(top: list[str], known: Known) -> tuple[str, int, list[str]]:
+    """The separator that gives the best header, and that header's place and names."""
+    layouts = []
+    for separator in _SEPARATORS:
+        rows = [_record(iter([line]), separator)[0] or [] for line in top]
+        header = find_header(rows, known)
+        layouts.append((separator, header, rows[header]))
+
+    def merit(layout: tuple[str, int, list[str]]) -> tuple[int, int]:
+        return count_known(layout[2], known), sum(name.lstrip()[:1].isalpha() for name in layout[2])
+
+    return max(layouts, key=merit)
+
+
+def _record(lines: Iterator[str], separator: str) -> tuple[list[str] | None, int]:
+    """The next record's fields, or None if its quotes are broken; and how many lines it took."""
+    reader = csv.reader(
+        (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        return next(reader), reader.line_num
+    except csv.Error:
+        return None, 1
+
+
+def _split(lines: pl.Series, separator: str, columns: int) -> pl.DataFrame:
+    """Each record's first line as `row`, its `width`, and so many columns of its fields."""
+    line, mark = pl.col("line"), re.escape(separator).replace("\\\t", "\t")
+    rows = lines.to_frame("line").with_row_index("row").filter(line.str.contains(f"[^\\s{mark}]"))
+    quoted = None
+    if lines.str.contains('"', literal=True).any():
+        field = f'(?:"[^"{mark}]*"|[^"{mark}]*)'
+        plain = rows["line"].str.contains(f"^{field}(?:{mark}{field})*$")
+        quoted, taken = _split_quoted(lines, rows["row"].filter(~plain), separator, columns)
+        rows = rows.filter(~pl.col("row").is_in(taken)).with_columns(
+            line.str.replace_all('"', "", literal=True)
+        )
+    width = line.str.count_matches(separator, literal=True) + 1
+    split = rows.lazy().select(
+        "row", width.alias("width"), line.str.splitn(separator, columns).struct.unnest()
+    )
+    return split.collect() if quoted is None else pl.concat([split.collect(), quoted]).sort("row")
+
+
+def _split_quoted(
+    lines: pl.Series, starts: pl.Series, separator: str, columns: int
+) -> tuple[pl.DataFrame, list[int]]:
+    """The records that start at these lines, and every line that they take up."""
+    records, taken = [], [-1]
+    for start, line in zip(starts.to_list(), lines.gather(starts).to_list(), strict=True):
+        if start > taken[-1]:
+            following = map(lines.__getitem__, range(start + 1, len(lines)))
+            fields, length = _record(chain([line], following), separator)
+            taken.extend(range(start, start + length))
+            records.append((start, fields and len(fields), *[*(fields or []), *[None] * columns][:columns]))
+    schema = {"row": pl.UInt32, "width": pl.UInt32} | {f"field_{n}": pl.String for n in range(columns)}
+    return pl.DataFrame(records, schema, orient="row"), taken[1:]
+
+
+def _fit(names: list[str], columns: list[pl.Series], widths: pl.Series, known: Known) -> list[str]:
+    """The header, made as wide as most rows are where only one reading of the difference is possible."""
+    usual = widths.drop_nulls().mode().to_list()
+    if not usual or len(names) in usual:
+        return names
+    width = min(usual)
+    if width < len(names) and not "".join(names[width:]).strip():
+        return names[:width]
+    if width == len(names) + 1:
+        if (columns[-1].filter(widths == width).str.strip_chars() == "").all():
+            return [*names, ""]
+        # R writes its row numbers under no name.
+        if known.get(fold(names[0]), "time") not in _MAY_COUNT_ROWS and _counts_rows(columns[0]):
+            return ["", *names]
+    if 2 * (widths == width).sum() <= len(widths) or len(widths) == 1:
+        return names
+    raise Refusal(
+        f"its rows have {width} fields under {len(names)} names; give each column a name, "
+        "and put quotes around a cell that holds the separator"
+    )
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    numbers = column.cast(pl.Int64, strict=False)
+    return numbers[0] in (0, 1) and len(numbers) > 2 and numbers.diff().slice(1).eq_missing(1).all()
