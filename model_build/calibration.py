@@ -16,13 +16,15 @@ from stream.core.model import calibrate, log_odds
 Method = Callable[[Floats, Mask, Floats], Calibration]
 
 _STANDARD_ERRORS_IN_AN_INTERVAL = 3.92
-_PARTS = 3
 
 
-def fit_calibration(scores: Floats, held_out: Examples, costs: Costs) -> tuple[Calibration, Evaluation]:
+def fit_calibration(
+    scores: Floats, held_out: Examples, costs: Costs, folds: int = 5
+) -> tuple[Calibration, Evaluation]:
     """A sigmoid, unless isotonic clearly earns more; and what it earns on rows that it was not fitted to."""
     smooth, stepped = (
-        held_out.evaluate(_cross_fitted(method, scores, held_out), costs) for method in (sigmoid, isotonic)
+        held_out.evaluate(_cross_fitted(method, scores, held_out, max(folds, 2)), costs)
+        for method in (sigmoid, isotonic)
     )
     method, evaluation = (isotonic, stepped) if clearly_beats(stepped, smooth) else (sigmoid, smooth)
     return method(scores, held_out.fraud, held_out.weight), evaluation
@@ -49,11 +51,16 @@ def isotonic(scores: Floats, fraud: Mask, weight: Floats) -> Isotonic:
     return Isotonic(scores=steps.X_thresholds_.tolist(), probabilities=steps.y_thresholds_.tolist())
 
 
-def _cross_fitted(method: Method, scores: Floats, examples: Examples) -> Floats:
-    """Each row's probability by a calibration of other rows: on its own rows, isotonic always looks best."""
+def _cross_fitted(method: Method, scores: Floats, examples: Examples, count: int) -> Floats:
+    """Each row's probability by a calibration of other rows: on its own rows, isotonic always looks best.
+
+    The parts are runs of rows, as the folds are, since a calibration has to carry over to another fit.
+    """
     fraud, probability = examples.fraud, np.empty(len(scores))
-    parts = np.where(fraud, fraud.cumsum(), (~fraud).cumsum()) % _PARTS
-    for part in range(_PARTS):
+    parts = np.empty(len(scores), int)
+    for members in (fraud, ~fraud):
+        parts[members] = np.arange(members.sum()) * count // members.sum()
+    for part in range(count):
         own = parts == part
         probability[own] = calibrate(scores[own], method(scores[~own], fraud[~own], examples.weight[~own]))
     return probability

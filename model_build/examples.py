@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class Examples:
 
 class LeftOut(NamedTuple):
     counts: Counter[str]  # by reason
-    bad_rows: list[str]  # the first few, in words
+    notes: list[str]  # the reader's, and the first few bad rows
 
 
 def examples_of(
@@ -80,14 +81,16 @@ def as_examples(batch: Batch, features: Sequence[Feature], timed: bool) -> Examp
     return Examples(features, matrix(batch, features), facts, timed)
 
 
-def usable_rows(dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bool) -> tuple[Batch, LeftOut]:
+def usable_rows(
+    dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bool | None
+) -> tuple[Batch, LeftOut]:
     """The labelled payments, each once, as the worker would have decided them."""
     if "fraud" not in dataset.names:
         raise Refusal(
             'there is no fraud column; name yours in a column map (fraud = "is_fraud" under [columns]) '
             "and give it with --columns, or give a file of labels with --labels"
         )
-    batch, left_out = _good_rows(dataset, features, skip_bad_rows)
+    batch, left_out = good_rows(dataset, features, skip_bad_rows)
     keep = np.ones(len(batch), bool)
     for reason, unwanted in (
         ("repeated", ~first_of_each(batch["@key"])),
@@ -101,7 +104,10 @@ def usable_rows(dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bo
     return batch.where(keep), left_out
 
 
-def _good_rows(dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bool) -> tuple[Batch, LeftOut]:
+def good_rows(
+    dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bool | None
+) -> tuple[Batch, LeftOut]:
+    """Raises `Refusal` at bad rows unless told to skip them. None means that the user has no such choice."""
     good, bad = [], []
     for sieve in dataset.checked(features):
         sieve.batch["@key"] = keys_of(sieve.batch)
@@ -109,15 +115,15 @@ def _good_rows(dataset: Dataset, features: Sequence[Feature], skip_bad_rows: boo
         good.append(sieve.batch)
         bad.append(sieve.rejects)
     batch, rejects = Batch.concat(good), Batch.concat(bad)
-    first = np.argsort(rejects["@line"])[:_BAD_ROWS_SHOWN] if len(rejects) else slice(0)
-    shown = list(dataset.describe(rejects.take(first)))
+    shown = list(islice(dataset.describe(rejects), _BAD_ROWS_SHOWN))
     if shown and not (skip_bad_rows and len(batch)):
         count = f"{len(rejects):,} of {len(dataset):,} rows {'is' if len(rejects) == 1 else 'are'} bad"
-        fix = "mend the file, or add --skip-bad-rows" if len(batch) else "mend the file or the column map"
+        can_skip = len(batch) and skip_bad_rows is not None
+        fix = "mend the file, or add --skip-bad-rows" if can_skip else "mend the file or the column map"
         raise Refusal(f"{count} ({'; '.join(shown)}); {fix}")
     if not len(batch):
         raise Refusal("the file has no rows")
-    return batch, LeftOut(Counter(bad=len(rejects)), shown)
+    return batch, LeftOut(Counter(bad=len(rejects)), [*dataset.notes, *(f"Skipped {row}." for row in shown)])
 
 
 def _check_classes(fraud: Floats) -> None:

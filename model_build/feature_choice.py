@@ -18,6 +18,7 @@ from schemas.refusal import Refusal, first_problem
 from schemas.transaction import PAPER_FLAGS, PAPER_NUMBERS, Transaction
 from stream.core.batch import Batch
 from stream.core.model import feature_values
+from stream.core.tokens import Tokeniser
 
 KNOWN = (*PAPER_NUMBERS, *PAPER_FLAGS, "amount", "category")
 MOST_FEATURES = 1000
@@ -62,6 +63,9 @@ def fitted_to(feature: Feature, batch: Batch) -> Feature:
     categories = tuple(text for text, count in common if count >= _FEWEST_OF_A_CATEGORY)
     if not categories:
         raise Refusal(f"column {feature.name} is text that hardly repeats; name the others with --features")
+    # The model file lists them for anyone to read. A merchant's number is as long as a card's, and no secret.
+    if feature.name != "merchant_id" and not all(map(Tokeniser().token, categories)):
+        raise Refusal(f"column {feature.name} holds what look like card numbers; leave it out of --features")
     return feature.model_copy(update={"categories": categories})
 
 

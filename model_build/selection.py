@@ -8,6 +8,7 @@ from itertools import groupby
 
 import numpy as np
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from model_build.calibration import clearly_beats, fit_calibration
 from model_build.evaluation import Evaluation
@@ -35,7 +36,10 @@ class Candidate:
 
     def fit(self, examples: Examples) -> Pipeline:
         rows, fraud, weight = sample(examples, self.shares, self.resampling, self.seed)
-        return self.kind.fit(examples.features, rows, fraud, self.seed, self.setting, weight)
+        pipeline = self.kind.pipeline(examples.features, len(rows), self.seed, self.setting)
+        name, last = pipeline.steps[-1]
+        weights = {f"{name}__sample_weight": weight} if has_fit_parameter(last, "sample_weight") else {}
+        return pipeline.fit(rows, fraud, **weights)
 
 
 @dataclass(frozen=True)
@@ -85,5 +89,5 @@ def _judge(
     candidate: Candidate, results: Sequence[tuple[Floats, float]], held_out: Examples, costs: Costs
 ) -> Trial:
     scores, seconds = zip(*results, strict=True)
-    calibration, evaluation = fit_calibration(np.concatenate(scores), held_out, costs)
+    calibration, evaluation = fit_calibration(np.concatenate(scores), held_out, costs, len(results))
     return Trial(candidate, calibration, evaluation, sum(seconds) / len(held_out))

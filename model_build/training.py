@@ -19,7 +19,7 @@ from model_build.splitting import folds, split_off_test
 from schemas.costs import Costs
 from schemas.manifest import Training
 from schemas.refusal import Refusal
-from stream.core.model import Model, calibrate
+from stream.core.model import Graph, Model
 
 _COMPARED_ROWS = 10_000
 
@@ -29,11 +29,15 @@ class Trained:
     onnx: bytes  # the winner, refitted on all rows
     agreement: Agreement
     trials: list[Trial]
-    tied: list[Trial]  # the first is the winner
+    tied: list[Trial]
     folds: int
     tested: Model  # the winner as fitted without `test`
     test: Examples
     evaluation: Evaluation
+
+    @property
+    def winner(self) -> Trial:
+        return self.tied[0]
 
 
 def train(
@@ -78,8 +82,8 @@ def _export(trial: Trial, examples: Examples, costs: Costs) -> tuple[bytes, Agre
     )
     rows = np.vstack([real.rows, synthetic])
     worth = np.concatenate([real.facts["@worth"], np.full(len(synthetic), costs.average_amount)])
-    original = calibrate(scores_of(fitted, rows), trial.calibration)
-    agreement = Agreement.between(original, Model(onnx).probabilities(rows), worth, costs)
+    original, exported = scores_of(fitted, rows), Graph(onnx).scores(rows)
+    agreement = Agreement.between(original, exported, worth, costs, trial.calibration)
     if agreement.differing:
         raise Refusal(f"the export disagrees with scikit-learn: {agreement}; choose another kind with --kind")
     return onnx, agreement

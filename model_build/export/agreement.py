@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 
 from schemas.costs import Costs
+from schemas.manifest import Calibration
 from stream.core import policy
 from stream.core.batch import Floats
+from stream.core.model import calibrate
 
 TOLERANCE = 1e-4  # LightGBM's exports differ from their originals by up to 4e-5
 
@@ -20,10 +22,15 @@ class Agreement:
     flipped: int
 
     @classmethod
-    def between(cls, original: Floats, exported: Floats, worth: Floats, costs: Costs) -> Self:
+    def between(
+        cls, original: Floats, exported: Floats, worth: Floats, costs: Costs, calibration: Calibration
+    ) -> Self:
+        """Differences are in the scores; decisions follow from their calibrated probabilities."""
         difference = np.nan_to_num(np.abs(original - exported), nan=1)
         threshold = policy.threshold(worth, costs)
-        flipped = (original >= threshold) != (exported >= threshold)
+        flipped = (calibrate(original, calibration) >= threshold) != (
+            calibrate(exported, calibration) >= threshold
+        )
         return cls(
             len(original), float(difference.max()), int((difference > TOLERANCE).sum()), int(flipped.sum())
         )

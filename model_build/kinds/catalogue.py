@@ -11,13 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.validation import has_fit_parameter
 
 from model_build.kinds.inputs import Inputs, Interactions
 from model_build.kinds.network import BATCH, EPOCHS, Network
 from model_build.kinds.repeatable import Lasso, Neighbours
 from schemas.manifest import Feature
-from stream.core.batch import Floats, Mask
+from stream.core.batch import Floats
 from stream.core.model import Matrix
 
 Setting = Mapping[str, Any]
@@ -34,20 +33,10 @@ class Kind:
     settings: Sequence[Setting] = ({},)
     takes_raw_features: bool = False
 
-    def fit(
-        self,
-        features: Sequence[Feature],
-        rows: Matrix,
-        fraud: Mask,
-        seed: int,
-        setting: Setting,
-        weight: Floats | None = None,
-    ) -> Pipeline:
+    def pipeline(self, features: Sequence[Feature], rows: int, seed: int, setting: Setting) -> Pipeline:
+        """Not yet fitted, but sized for that many rows."""
         first = [] if self.takes_raw_features else [Inputs(features)]
-        pipeline = make_pipeline(*first, *self.steps(len(rows), seed, **setting))
-        name, last = pipeline.steps[-1]
-        weights = {f"{name}__sample_weight": weight} if has_fit_parameter(last, "sample_weight") else {}
-        return pipeline.fit(rows, fraud, **weights)
+        return make_pipeline(*first, *self.steps(rows, seed, **setting))
 
 
 def scores_of(fitted: Pipeline, rows: Matrix) -> Floats:
@@ -59,10 +48,10 @@ def scores_of(fitted: Pipeline, rows: Matrix) -> Floats:
     return scores
 
 
-def _tree(_rows: int, seed: int, leaves: int, leaf_rows: int = 1, criterion: str = "entropy") -> list[Any]:
+def _tree(_rows: int, seed: int, leaves: int, leaf_rows: int = 1) -> list[Any]:
     return [
         DecisionTreeClassifier(
-            criterion=criterion, max_leaf_nodes=leaves, min_samples_leaf=leaf_rows, random_state=seed
+            criterion="entropy", max_leaf_nodes=leaves, min_samples_leaf=leaf_rows, random_state=seed
         )
     ]
 
@@ -71,8 +60,8 @@ def _lasso(rows: int, seed: int, penalty: float = 1e-4) -> list[Any]:
     return [Lasso(C=1 / (penalty * rows), l1_ratio=1, solver="liblinear", tol=1e-3, random_state=seed)]
 
 
-def _logistic(_rows: int, _seed: int) -> list[Any]:
-    return [Interactions(), LogisticRegression(solver="newton-cholesky")]
+def _logistic(_rows: int, _seed: int, cost: float = 1) -> list[Any]:
+    return [Interactions(), LogisticRegression(C=cost, solver="newton-cholesky")]
 
 
 def _network(rows: int, seed: int) -> list[Any]:
@@ -85,8 +74,7 @@ def _boosting(_rows: int, seed: int) -> list[Any]:
     return [
         HistGradientBoostingClassifier(
             max_iter=300,
-            learning_rate=0.08,
-            l2_regularization=1,
+            l2_regularization=5,
             max_features=0.5,
             early_stopping=False,
             random_state=seed,

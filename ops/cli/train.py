@@ -3,28 +3,21 @@ from typing import Literal
 
 from pydantic import Field
 
-from ops.cli.command import CommaList, Positional, ReadsInput
+from ops.cli.command import Positional
+from ops.cli.learning import Learns
 
 KindName = Literal["tree", "lasso", "logistic", "network", "boosting", "svm", "forest", "knn"]
 
 
-class Command(ReadsInput):
+class Command(Learns):
     """Compare models by cross-validated profit, test the winner, refit it on all rows and export it."""
 
     data: Positional[Path] = Field(description="Labelled transactions")
     out: Path = Field(title="MODEL", description="Where to write the ONNX model")
     kind: KindName | None = Field(None, description="Fit this kind only")
-    features: CommaList = Field(
-        [],
-        title="A,B",
-        description="Columns to learn from, in place of the known ones; * and ? are wildcards",
-    )
-    labels: Path | None = Field(None, description="File of labels, if DATA has none")
     resample: Literal["none", "under", "smote"] = Field(
         "none", description="Make the classes equal in the rows that are fitted on"
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same model file")
-    skip_bad_rows: bool = Field(False, description="Leave out bad rows, where the default is to stop")
 
     def execute(self) -> None:
         from model_build.dataset import Dataset
@@ -32,21 +25,30 @@ class Command(ReadsInput):
         from model_build.files.output import check_output, whole
         from model_build.kinds.catalogue import KINDS
         from model_build.training import train
-        from ops.terminal import progress, results
-        from ops.training_printout import print_examples, print_training
+        from ops.findings.data import data_section
+        from ops.findings.printout import print_sections
+        from ops.findings.training import comparison_section, evaluation_with_importance, test_section
+        from ops.html.page import write_page
+        from ops.terminal import notes, progress
         from schemas.column_map import ColumnMap
         from schemas.costs import Costs
 
-        check_output(self.out, self.data, self.labels, self.costs, self.columns)
+        inputs = (self.data, self.labels, self.costs, self.columns)
+        check_output(self.out, *inputs)
+        check_output(self.report, self.out, *inputs)
         costs = Costs.load(self.costs)
         dataset = Dataset.read(self.data, ColumnMap.load(self.columns), costs, self.labels)
         examples, left_out = examples_of(dataset, self.features, self.skip_bad_rows)
-        del dataset
-        print_examples(examples, left_out)
+        del dataset  # as large as the examples, and no longer needed
         with progress("Training") as advance:
             kinds = [self.kind] if self.kind else list(KINDS)
             trained = train(examples, costs, kinds, self.resample, self.seed, advance)
         with whole(self.out) as draft:
             draft.write_bytes(trained.onnx)
-        print_training(trained, examples)
-        results.print(f"Wrote {self.out}, refitted with the test part.", soft_wrap=True)
+        notes.print(f"Wrote {self.out}")
+        data, comparison = data_section(examples, left_out), comparison_section(trained, examples)
+        if self.report:
+            sections = [*evaluation_with_importance(trained), comparison, data]
+            write_page(self.report, f"Training on {self.data.name}", sections)
+            notes.print(f"Wrote {self.report}")
+        print_sections([data, comparison, test_section(trained)])

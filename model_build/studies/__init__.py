@@ -1,0 +1,1 @@
+"""The two papers, run as they were written, on any data set."""

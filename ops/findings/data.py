@@ -1,0 +1,30 @@
+"""The rows that were learned from."""
+
+from model_build.examples import Examples, LeftOut
+from model_build.kinds.catalogue import Setting
+from ops.html.page import Prose, Section
+
+FIXED_RULE = (
+    "If this is the papers' data set, or generated, a fixed rule made its labels: "
+    "a near-perfect score says little about real fraud."
+)
+
+
+def data_section(examples: Examples, left_out: LeftOut) -> Section:
+    features = examples.features
+    texts = [
+        f"{len(examples):,} labelled payments, {examples.fraud.sum():,} of them fraud.",
+        f"Features: {', '.join(feature.name for feature in features)}.",
+    ]
+    if gappy := [feature.name for feature in features if feature.gaps and feature.kind != "category"]:
+        texts.append(f"With gaps: {', '.join(gappy)}.")
+    return Section("The data", [*map(Prose, texts), *left_out_notes(left_out)])
+
+
+def left_out_notes(left_out: LeftOut) -> list[Prose]:
+    counts = ", ".join(f"{count:,} {reason}" for reason, count in left_out.counts.items() if count)
+    return [Prose(text) for text in (counts and f"Rows left out: {counts}.", *left_out.notes) if text]
+
+
+def setting_text(setting: Setting) -> str:
+    return " ".join(f"{name}={value:g}" for name, value in setting.items())
