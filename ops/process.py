@@ -37,3 +37,10 @@ def unwind_when_terminated() -> None:
     """Make `kill` and a closed terminal act as Ctrl-C does, so that children are stopped."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
+
+
+def run_fraudgate(*arguments: str) -> None:
+    """Run one of our own commands, quietly unless it fails."""
+    done = subprocess.run([*FRAUDGATE, *arguments], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)

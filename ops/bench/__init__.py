@@ -1,0 +1,1 @@
+"""Benchmarks on a local Kafka: `python -m ops.bench --help`."""

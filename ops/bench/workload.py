@@ -1,0 +1,55 @@
+"""The benchmarks' input, and the decisions that it must get."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from model_build.generate import paper_like
+from stream.core.encoding import rfc3339
+from stream.core.parcel import Parcel, Role
+from stream.core.routing import route
+
+_CHUNK = 100_000
+_START = 1_767_225_600_000_000
+_CARDS = 100_000
+
+Chunks = Iterable[pl.DataFrame]
+Workload = Callable[[int], Chunks]
+
+
+def plain(rows: int) -> Iterator[pl.DataFrame]:
+    """The papers' features with an id, a card, a time, an amount and a label: about 330 bytes of JSON."""
+    for start in range(0, rows, _CHUNK):
+        numbers = np.arange(start, min(start + _CHUNK, rows))
+        random = np.random.default_rng(start)
+        known = {
+            "transaction_id": pl.format("tx-{}", pl.Series(numbers).cast(str).str.zfill(10)),
+            "card_id": pl.format("card-{}", pl.Series(random.integers(0, _CARDS, len(numbers)))),
+            "time": pl.Series(rfc3339(_START + numbers * 1000)),
+            "amount": pl.Series(random.lognormal(3.9, 1, len(numbers)).round(2)),
+        }
+        yield pl.concat([pl.select(**known), paper_like(len(numbers), seed=1000 + start)], how="horizontal")
+
+
+def keyed(chunk: pl.DataFrame) -> Parcel:
+    """As Java's producer sends it."""
+    keys = chunk["card_id"].cast(pl.Binary).to_list()
+    return Parcel(Role.TRANSACTIONS, keys, chunk.write_ndjson().encode().splitlines(), route(keys))
+
+
+def scattered(chunk: pl.DataFrame) -> Parcel:
+    """As a producer with another partitioner sends it, so that three in four arrive away from home."""
+    parcel = keyed(chunk)
+    return parcel._replace(route=parcel.route >> 8)
+
+
+def broken(chunk: pl.DataFrame) -> Parcel:
+    """Each message cut short, which takes longest to find out."""
+    parcel = keyed(chunk)
+    return parcel._replace(values=[value and value[:-1] for value in parcel.values])
+
+
+def invalid(chunk: pl.DataFrame) -> Parcel:
+    """Each message with a word for its last feature."""
+    return keyed(chunk.with_columns(online_order=pl.lit("perhaps")))
