@@ -29,8 +29,13 @@ class Backtest:
     dataset: Dataset
     costs: Costs
     report: Report
-    decided: Batch  # in time order; `@matrix` is the model's input
+    chunks: list[Batch]
     rejects: Batch
+
+    @cached_property
+    def decided(self) -> Batch:
+        """In time order. `@matrix` is the model's input."""
+        return Batch.concat(self.chunks)
 
     @property
     def first_bad_rows(self) -> list[str]:
@@ -86,4 +91,4 @@ def backtest(
             )
         done += len(rejects) + len(sieve.batch)
         progress(done, len(dataset))
-    return Backtest(dataset, costs, run.ledger.report(costs.currency), Batch.concat(kept), Batch.concat(bad))
+    return Backtest(dataset, costs, run.ledger.report(costs.currency), kept, Batch.concat(bad))

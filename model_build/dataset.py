@@ -102,12 +102,15 @@ class Dataset:
 
     def ids(self) -> pl.Series:
         """Each row's transaction id, in the file's order."""
-        made = "row-" + pl.int_range(1, len(self) + 1, eager=True).cast(pl.String)
+        made = pl.format("row-{}", pl.int_range(1, len(self) + 1))
         if "transaction_id" not in self._fields:
-            return made
+            return pl.select(made).to_series()
         # In a ragged row any cell but the first may be another column's, such as a card number.
         trusted = self._fields.problem.is_null() | (self.names[0] == "transaction_id")
-        return self._fields["transaction_id"].values.zip_with(trusted, made).fill_null(made)
+        given = self._fields["transaction_id"].values
+        if given.has_nulls() or not trusted.all():
+            return pl.select(pl.coalesce(pl.when(trusted).then(given), made)).to_series()
+        return given
 
     def _times(self) -> Typed:
         """As epoch seconds where those are exact, since they are the quickest to check."""

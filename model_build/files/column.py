@@ -21,7 +21,8 @@ _NO_VALUE = [
     "nat",
     "\\n",
 ]  # as R, pandas and SQL write it
-_EXACT = 1e15  # a spreadsheet keeps 15 digits
+_EXACT = 2.0**53  # a float holds every whole number below this
+_NUMBER = r"(?i)^[-+\u2212]?([.,]?\d[\d.,'\s]*(e[-+]?\d+)?|inf|infinity)$"
 _SAMPLE = 1000
 
 
@@ -101,7 +102,7 @@ def as_found(raw: pl.Series, mark: Mark) -> Typed:
         flags = as_flags(text, FLAG_WORDS)
         if flags.text is None:  # the words go on unchanged, as a model may know them as categories
             return Typed(flags.values, _where(flags.values.is_not_null(), text))
-    mostly_numbers = 2 * sample.str.contains(r"^[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?$").sum() > len(sample)  # noqa: RUF001
+    mostly_numbers = 2 * sample.str.contains(_NUMBER).sum() > len(sample)
     # As numbers, a postcode would lose its leading zero and a long id its last digits.
     if sample.is_empty() or (mostly_numbers and not text.str.contains(r"^(0\d+|\d{16,})$").any()):
         return as_numbers(text, mark)

@@ -20,6 +20,7 @@ from model_build.files.table import (
     find_header,
     fold,
     from_grid,
+    no_problems,
 )
 from schemas.refusal import Refusal
 
@@ -31,16 +32,15 @@ _MAY_COUNT_ROWS = ("transaction_id", "card_id", "time")
 def read_delimited(lines: pl.Series, known: Known) -> Table:
     separator, header, names = _layout(lines.head(TOP_ROWS).to_list(), known)
     check_width(len(names))
-    rows = _split(lines.slice(header + 1), separator, len(names) + 1)
-    columns, widths = rows.drop("row", "width").get_columns(), rows["width"]
+    rows, widths, *columns = _split(lines.slice(header + 1), separator, len(names) + 1).get_columns()
     names = _fit(names, columns, widths, known)
-    problem = (
-        pl.when(pl.col("width").is_null())
-        .then(pl.lit(_BROKEN_QUOTE))
-        .when(pl.col("width") != len(names))
-        .then(pl.format(f"has {{}} fields, where the header has {len(names)}", "width"))
-    )
-    return from_grid(names, columns, rows["row"] + header + 2, rows.select(problem).to_series())
+    return from_grid(names, columns, rows + header + 2, _problems(widths, len(names)))
+
+
+def _problems(widths: pl.Series, right: int) -> pl.Series:
+    ragged = widths.ne_missing(right).arg_true()
+    reasons = f"should have {right} fields, as the header does, but has " + widths[ragged].cast(pl.String)
+    return no_problems(len(widths)).scatter(ragged, reasons.fill_null(_BROKEN_QUOTE))
 
 
 def _layout(top: list[str], known: Known) -> tuple[str, int, list[str]]:
@@ -82,7 +82,7 @@ def _split(lines: pl.Series, separator: str, columns: int) -> pl.DataFrame:
         )
     width = line.str.count_matches(separator, literal=True) + 1
     split = rows.lazy().select(
-        "row", width.alias("width"), line.str.splitn(separator, columns).struct.unnest()
+        "row", width.alias("width"), line.str.split_exact(separator, columns - 1).struct.unnest()
     )
     return split.collect() if quoted is None else pl.concat([split.collect(), quoted]).sort("row")
 
@@ -104,10 +104,9 @@ def _split_quoted(
 
 def _fit(names: list[str], columns: list[pl.Series], widths: pl.Series, known: Known) -> list[str]:
     """The header, made as wide as most rows are where only one reading of the difference is possible."""
-    usual = widths.drop_nulls().mode().to_list()
-    if not usual or len(names) in usual:
+    if 2 * (widths == len(names)).sum() >= widths.count():
         return names
-    width = min(usual)
+    width: int = widths.drop_nulls().mode().sort()[0]
     if width < len(names) and not "".join(names[width:]).strip():
         return names[:width]
     if width == len(names) + 1:

@@ -15,7 +15,7 @@ from schemas.fields import FIRST_YEAR, LAST_YEAR
 
 Finding = tuple[pl.Series, str, str]  # the rows, the field and the reason
 
-_ROUNDED_ID = r"^\d(?:[.,]\d+)?E\+\d\d$|^\d(?:\.\d+)?e\+\d\d$|^\d{16}\.0$"
+_ROUNDED_ID = r"^(\d([.,]\d+)?[eE]\+\d\d|(9\d{15}|\d{17,})\.0)$"
 
 
 def first_problems(fields: Fields, findings: list[Finding]) -> pl.DataFrame:
@@ -37,7 +37,7 @@ def find_problems(fields: Fields, costs: Costs) -> Iterator[Finding]:
         time = fields["time"]
         span = datetime(FIRST_YEAR, 1, 1, tzinfo=UTC), datetime(LAST_YEAR + 1, 1, 1, tzinfo=UTC)
         yield time.unfit(), "time", "should be a time, such as 2026-01-31 14:05:00, or epoch seconds"
-        yield time.values.is_null(), "time", "is blank"
+        yield time.values.is_null(), "time", "has no value"
         yield (
             ~time.values.is_between(*span, "left"),
             "time",
@@ -45,7 +45,7 @@ def find_problems(fields: Fields, costs: Costs) -> Iterator[Finding]:
         )
     if "amount" in fields:
         priced = fields["amount"].values.is_not_null()
-        yield ~priced & ~fields["amount"].unfit(), "amount", "is blank"
+        yield ~priced & ~fields["amount"].unfit(), "amount", "has no value"
     if "currency" in fields and (fields["currency"].values != costs.currency).any():
         yield fields["currency"].values.is_null(), "currency", "is blank, in a file with foreign currencies"
     if WEIGHT in fields:

@@ -9,19 +9,18 @@ import polars as pl
 
 from model_build.files.delimited import read_delimited
 from model_build.files.json_lines import read_json_lines
-from model_build.files.table import Known, Table, check_width
+from model_build.files.table import Known, Table, check_size, check_width, no_problems
 from schemas.refusal import Refusal
 
-MAX_BYTES = 4 << 30
-
-_BLOCK = 1 << 24
+_BLOCK = 1 << 20
+_LONGEST_LINE = 16 << 20
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(path: Path, known: Known) -> Table:
     """Raises `Refusal` if the file as a whole is unreadable, or has no rows."""
     try:
-        _check_size(path.stat().st_size)
+        check_size(path.stat().st_size)
         with path.open("rb") as file:
             table = _read(file, known, named_json=bool({".jsonl", ".ndjson"} & set(path.suffixes)))
         if table.cells.is_empty():
@@ -58,17 +57,12 @@ def _read(file: io.BufferedReader, known: Known, named_json: bool) -> Table:
 def _lines(text: io.TextIOBase) -> pl.Series:
     blocks, size = [pl.Series(dtype=pl.String)], 0
     while block := text.read(_BLOCK):
-        rest = text.readline(_BLOCK)
-        if len(rest) == _BLOCK:
+        rest = text.readline(_LONGEST_LINE)
+        if len(rest) == _LONGEST_LINE:
             raise Refusal("it has a line of over 16 MiB")
-        _check_size(size := size + len(block) + len(rest))
+        check_size(size := size + len(block) + len(rest))
         blocks.append(pl.Series([(block + rest).removesuffix("\n")]).str.split("\n").explode())
     return pl.concat(blocks)
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise Refusal(f"it holds over {MAX_BYTES >> 30} GiB; split it by date")
 
 
 def _read_parquet(content: bytes) -> Table:
@@ -80,6 +74,4 @@ def _read_parquet(content: bytes) -> Table:
         raise Refusal("its Parquet data is damaged or cut short") from None
     check_width(cells.width)
     rows = len(cells)
-    return Table(
-        cells, pl.int_range(1, rows + 1, eager=True), pl.repeat(None, rows, dtype=pl.String, eager=True)
-    )
+    return Table(cells, pl.int_range(1, rows + 1, eager=True), no_problems(rows))

@@ -8,6 +8,7 @@ import polars as pl
 
 from schemas.refusal import Refusal
 
+MAX_BYTES = 4 << 30
 MAX_COLUMNS = 2000
 TOP_ROWS = 30  # a title or an export's details may come before the header, within these
 
@@ -22,9 +23,18 @@ class Table(NamedTuple):
     problem: pl.Series  # why a row as a whole is unreadable, or null
 
 
+def no_problems(rows: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(rows)
+
+
 def fold(name: str) -> str:
     """What `card_id`, `Card ID` and `cardId` have in common."""
     return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise Refusal(f"it holds over {MAX_BYTES >> 30} GiB; split it by date")
 
 
 def check_width(columns: int) -> None:
@@ -51,7 +61,7 @@ def from_grid(
     """From a spreadsheet's rows. Empty ones go, as do columns with no name, such as a data frame's index."""
     named: dict[str, pl.Series] = {}
     for name, column in zip(map(str.strip, names), columns, strict=False):
-        if name and not named.setdefault(name, column).equals(column):
+        if name and named.setdefault(name, column) is not column and not named[name].equals(column):
             places = [str(place) for place, other in enumerate(names, 1) if other.strip() == name]
             raise Refusal(f"columns {' and '.join(places)} have the same name; is the header missing?")
     cells = pl.DataFrame(named)

@@ -1,5 +1,7 @@
 """Times as files hold them, into microseconds since the epoch."""
 
+from itertools import product
+
 import polars as pl
 
 from model_build.files.column import as_numbers, as_text
@@ -10,9 +12,11 @@ from stream.core.batch import SECOND
 
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b,?"
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])(?:T?([0-2]\d)([0-5]\d)([0-5]\d))?(Z?)$"
+_USUAL = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S")
+_DAYS = ("%Y-%m-%d", "%d %B %Y", "%d-%B-%Y", "%B %d %Y")
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", "", " %I:%M:%S%.f %p", " %I:%M %p")
 _LAST_SECOND = 2e10  # as in a message, a greater number is in a finer unit
-_SPREADSHEET_DAYS = (36_526, 54_789)  # the years 2000 to 2049
+_SPREADSHEET_DAYS = (40_179, 49_674)  # the years 2010 to 2035
 
 
 def parse_times(raw: pl.Series, columns: ColumnMap, mark: Mark) -> pl.Series:
@@ -21,6 +25,11 @@ def parse_times(raw: pl.Series, columns: ColumnMap, mark: Mark) -> pl.Series:
     if raw.dtype in (pl.Datetime, pl.Date):
         return _micros(raw if raw.dtype == pl.Datetime else raw.cast(pl.Datetime), zone)
     text = as_text(raw)
+    for form in _USUAL:  # these take a twentieth of the time
+        if (_in_form(text.head(1), form, zone) > 0).any() and not (
+            times := _in_form(text, form, zone)
+        ).has_nulls():
+            return times
     if 2 * text.str.contains(_COMPACT).sum() > text.count():  # 20260115 is not a second of 1970
         spelt = text.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6$7").str.strip_suffix(" ::")
         return _from_text(spelt, zone)
@@ -34,7 +43,7 @@ def parse_times(raw: pl.Series, columns: ColumnMap, mark: Mark) -> pl.Series:
 
 
 def _from_epoch(numbers: pl.Series) -> pl.Series:
-    if numbers.dtype.is_float() and numbers.is_between(*_SPREADSHEET_DAYS).all():
+    if numbers.is_between(*_SPREADSHEET_DAYS).all():
         raise Refusal("it seems to hold a spreadsheet's day numbers; format it as dates, and save it again")
     number = pl.first().cast(pl.Float64)
     micros = (
@@ -68,16 +77,18 @@ def _year_first(text: pl.Series, day_first: bool | None) -> pl.Series:
 def _from_text(text: pl.Series, zone: str | None) -> pl.Series:
     """Each form is tried on the cells that the forms before it left."""
     times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
-    text = text.str.replace_many(["T", "t", "/", " UTC", " GMT"], [" ", " ", "-", "Z", "Z"], leftmost=True)
-    for clock in _CLOCKS:
+    text = text.str.replace_many(["T", "/", ",", " UTC", " GMT"], [" ", "-", "", "Z", "Z"], leftmost=True)
+    for day, clock in product(_DAYS, _CLOCKS):
         rows = (times.is_null() & text.is_not_null()).arg_true()
         if rows.is_empty():
             break
-        parsed = text.gather(rows).str.to_datetime(
-            f"%Y-%m-%d{clock}", time_unit="us", strict=False, cache=False
-        )
-        times = times.scatter(rows, _micros(parsed, zone))
+        times = times.scatter(rows, _in_form(text.gather(rows), day + clock, zone))
     return times
+
+
+def _in_form(text: pl.Series, form: str, zone: str | None) -> pl.Series:
+    parsed = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    return _micros(parsed, None if form.endswith("Z") else zone)
 
 
 def _micros(times: pl.Series, zone: str | None) -> pl.Series:

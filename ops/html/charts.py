@@ -36,7 +36,6 @@ _STYLE: Any = {
     "lines.linewidth": 1.6,
     "legend.frameon": False,
     "legend.columnspacing": 1.2,
-    "date.converter": "concise",
     "timezone": "UTC",
 }
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from model_build import curves
 from model_build.evaluation import Estimate, Evaluation, Tally
 from ops.html import plots
@@ -30,11 +32,12 @@ def _money(evaluation: Evaluation) -> Section:
     if money.comparison:
         headlines.append(_gain("Against current decisions", money.comparison.gain, currency))
     if money.share_of_perfect is not None:
-        most = f"Which is {_sum(money.perfect - money.approve_all)} {currency}"
+        most = f"A perfect model saves {_sum(money.perfect - money.approve_all)} {currency}"
         headlines.append(Headline("Share of a perfect model's saving", f"{money.share_of_perfect:.1%}", most))
     weighted = "" if evaluation.weight is None else f", weighted to stand for {evaluation.counted.sum():,.0f}"
     text = (
-        f"On {evaluation.labelled.sum():,} labelled transactions{weighted}, the model's profit is "
+        f"On {evaluation.labelled.sum():,} labelled transactions{_period(evaluation)}{weighted}, "
+        "the model's profit is "
         f"{_sum(money.profit.value)} {currency} ({_interval(money.profit)}). Approving everything gives "
         f"{_sum(money.approve_all)} {currency}. Intervals come from resampling {money.resampled}."
     )
@@ -67,15 +70,17 @@ def _decisions(evaluation: Evaluation) -> Section:
         "Approving everything": evaluation.tally(False),
         "A perfect model": evaluation.tally(evaluation.best_alerts),
     }
-    comparison = evaluation.money.comparison
-    if comparison is None:
-        return Section("Decisions", [_tallies(tallies, currency)])
-    if comparison.transactions == evaluation.labelled.sum():
-        tallies = {"This model": comparison.model, "Current decisions": comparison.current} | tallies
-        return Section("Decisions", [_tallies(tallies, currency)])
-    part = Prose(f"On the {comparison.transactions:,} labelled transactions that have a current decision:")
-    both = {"This model": comparison.model, "Current decisions": comparison.current}
-    return Section("Decisions", [_tallies(tallies, currency), part, _tallies(both, currency)])
+    more: list[Prose | Table] = [
+        Prose("A perfect model knows every label, and permits fraud too small to stop.")
+    ]
+    if comparison := evaluation.money.comparison:
+        both = {"This model": comparison.model, "Current decisions": comparison.current}
+        if comparison.transactions == evaluation.labelled.sum():
+            tallies = both | tallies
+        else:
+            part = f"On the {comparison.transactions:,} labelled transactions that have a current decision:"
+            more += [Prose(part), _tallies(both, currency)]
+    return Section("Decisions", [_tallies(tallies, currency), *more])
 
 
 def _tallies(tallies: Mapping[str, Tally], currency: str) -> Table:
@@ -117,6 +122,13 @@ def _costs(costs: Costs) -> Section:
     return Section(
         "What each outcome pays", [Table(["Decision", "If genuine", "If fraud"], rows), Prose(text)]
     )
+
+
+def _period(evaluation: Evaluation) -> str:
+    if evaluation.time is None:
+        return ""
+    first, last = np.array([evaluation.time.min(), evaluation.time.max()], "datetime64[us]").tolist()
+    return f" from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
 
 
 def _gain(label: str, gain: Estimate, currency: str) -> Headline:

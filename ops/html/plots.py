@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from model_build import curves
@@ -35,6 +36,7 @@ def profit_over_time(evaluation: Evaluation, totals: curves.OverTime) -> Chart:
         axes.plot(
             totals.time, totals.perfect - totals.approve_all, "--", color=GREEN, label="A perfect model"
         )
+        _dates(axes)
         axes.set(ylabel=f"Saving so far ({evaluation.costs.currency})")
         axes.yaxis.set_major_formatter(short_numbers())
 
@@ -50,6 +52,7 @@ def alerts_a_day(daily: curves.Daily, labelled: bool) -> Chart:
             heights = np.zeros(len(edges))
             heights[np.searchsorted(edges, daily.day)] = counts
             axes.fill_between(edges, heights, step="post", color=colour, linewidth=0, label=label)
+        _dates(axes)
         axes.set(ylabel="Alerts", ylim=(0, max(daily.alerts.max(), 1) * 1.05))
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.yaxis.set_major_formatter(short_numbers())
@@ -126,6 +129,14 @@ def _clipped(name: str) -> str:
 
 def _profit(evaluation: Evaluation) -> str:
     return f"Profit ({evaluation.costs.currency})"
+
+
+def _dates(axes: Axes) -> None:
+    """Each tick says its own month; the default names only the last tick's, in a corner."""
+    ticks = AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+    forms = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+    axes.xaxis.set_major_locator(ticks)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks, formats=forms, show_offset=False))  # type: ignore[no-untyped-call]
 
 
 def _shares(axes: Axes, across: str, up: str) -> None:
