@@ -47,16 +47,15 @@ class Examples:
 
     def evaluate(self, probability: Floats, costs: Costs) -> Evaluation:
         facts = self.facts
-        time = facts["time"] if self.timed else None
         return Evaluation(
             costs,
             probability,
             facts["fraud"],
             facts["@worth"],
-            time,
-            self.weight,
-            facts["@current"],
-            facts["card_id"],
+            time=facts["time"] if self.timed else None,
+            weight=None if (self.weight == 1).all() else self.weight,
+            current=facts["@current"],
+            card=facts["card_id"],
         )
 
 

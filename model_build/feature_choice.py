@@ -26,7 +26,7 @@ MOST_CATEGORIES = 100
 _FEWEST_OF_A_CATEGORY = 5  # a rarer text teaches nothing, and may name a person
 
 _NEVER = {*Transaction.model_fields, *Label.model_fields, WEIGHT, CURRENT_DECISION} - {"amount"}
-_ROW_NUMBERS = r"(?i)|id|index|unnamed: \d+|__unnamed__\d+|__index_level_\d+__"
+_IDS = r"(?i)|(.*[_ ])?id|index|unnamed: \d+|__unnamed__\d+|__index_level_\d+__"
 _FLAG_WORDS = ["true", "false", "yes", "no"]
 
 
@@ -70,11 +70,12 @@ def fitted_to(feature: Feature, batch: Batch) -> Feature:
 
 
 def _matches(pattern: str, names: Sequence[str]) -> list[str]:
+    """An id or an index is a feature only if it is named in full."""
     if pattern in _NEVER:
         raise Refusal(f"{pattern} cannot be a feature; leave it out of --features")
     if pattern in names:
         return [pattern]
-    usable = [name for name in names if name not in _NEVER and not re.fullmatch(_ROW_NUMBERS, name)]
+    usable = [name for name in names if name not in _NEVER and not re.fullmatch(_IDS, name)]
     if found := [name for name in usable if fnmatchcase(name, pattern)]:
         return found
     like = get_close_matches(pattern.lower(), usable, n=1)

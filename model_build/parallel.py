@@ -46,6 +46,7 @@ def side_by_side(total: int, progress: Progress) -> Iterator[Jobs]:
         # A fit that stopped short is judged like any other: by what it earns.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", module=r"sklearn\.linear_model\._glm")
+        warnings.filterwarnings("ignore", ".* encountered in reduce")  # it sums inputs to look for infinity
         try:
             yield Jobs(pool, total, progress)
         finally:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from onnx import ModelProto
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 from model_build.export import trees
 from model_build.export.sketch import DOUBLE, INPUT, Sketch
 from model_build.kinds.inputs import Inputs, Interactions
+from model_build.kinds.mended import Boosting, Lasso, Neighbours
 from model_build.kinds.network import Network
-from model_build.kinds.repeatable import Lasso, Neighbours
 from stream.core.batch import Floats
 
 
@@ -62,7 +62,7 @@ def _network(add: Sketch, network: Network, rows: str) -> str:
     return add("Sigmoid", _dense(add, rows, np.diff(weights), np.diff(biases)))
 
 
-def _boosting(add: Sketch, fitted: HistGradientBoostingClassifier, rows: str) -> str:
+def _boosting(add: Sketch, fitted: Boosting, rows: str) -> str:
     return add("Sigmoid", add("Cast", trees.boosting(add, fitted, rows), to=DOUBLE))
 
 
@@ -105,5 +105,5 @@ _WRITERS: dict[type, Callable[[Sketch, Any, str], str]] = {
     Neighbours: _neighbours,
     DecisionTreeClassifier: trees.tree,
     RandomForestClassifier: trees.forest,
-    HistGradientBoostingClassifier: _boosting,
+    Boosting: _boosting,
 }

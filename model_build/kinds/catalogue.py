@@ -2,41 +2,46 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil
-from typing import Any
+from math import ceil, isqrt
+from typing import Any, NamedTuple
 
 from scipy.special import expit
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from model_build.kinds.inputs import Inputs, Interactions
+from model_build.kinds.mended import Boosting, Lasso, Neighbours
 from model_build.kinds.network import BATCH, EPOCHS, Network
-from model_build.kinds.repeatable import Lasso, Neighbours
 from schemas.manifest import Feature
 from stream.core.batch import Floats
 from stream.core.model import Matrix
 
 Setting = Mapping[str, Any]
 
-_ROWS_A_TREE = 15_000  # of a forest
+_CELLS_A_SPLIT = 80_000  # rows times features tried, which bounds the time that a forest's tree takes
 _LEAST_STEPS = 1_500  # of the network, which twenty epochs of a small file would leave untrained
+
+
+class Size(NamedTuple):
+    rows: int
+    features: int
 
 
 @dataclass(frozen=True)
 class Kind:
     name: str
-    steps: Callable[..., list[Any]]  # from the number of rows, a seed and a setting
-    most_rows: int
+    steps: Callable[..., list[Any]]  # from a size, a seed and a setting
+    most_size: Size
     settings: Sequence[Setting] = ({},)
     takes_raw_features: bool = False
 
     def pipeline(self, features: Sequence[Feature], rows: int, seed: int, setting: Setting) -> Pipeline:
         """Not yet fitted, but sized for that many rows."""
         first = [] if self.takes_raw_features else [Inputs(features)]
-        return make_pipeline(*first, *self.steps(rows, seed, **setting))
+        return make_pipeline(*first, *self.steps(Size(rows, len(features)), seed, **setting))
 
 
 def scores_of(fitted: Pipeline, rows: Matrix) -> Floats:
@@ -48,7 +53,7 @@ def scores_of(fitted: Pipeline, rows: Matrix) -> Floats:
     return scores
 
 
-def _tree(_rows: int, seed: int, leaves: int, leaf_rows: int = 1) -> list[Any]:
+def _tree(_size: Size, seed: int, leaves: int, leaf_size: Size = 1) -> list[Any]:
     return [
         DecisionTreeClassifier(
             criterion="entropy", max_leaf_nodes=leaves, min_samples_leaf=leaf_rows, random_state=seed
@@ -56,23 +61,23 @@ def _tree(_rows: int, seed: int, leaves: int, leaf_rows: int = 1) -> list[Any]:
     ]
 
 
-def _lasso(rows: int, seed: int, penalty: float = 1e-4) -> list[Any]:
-    return [Lasso(C=1 / (penalty * rows), l1_ratio=1, solver="liblinear", tol=1e-3, random_state=seed)]
+def _lasso(size: Size, seed: int, penalty: float = 1e-4) -> list[Any]:
+    return [Lasso(C=1 / (penalty * size.rows), l1_ratio=1, solver="liblinear", tol=1e-3, random_state=seed)]
 
 
-def _logistic(_rows: int, _seed: int, cost: float = 1) -> list[Any]:
+def _logistic(_size: Size, _seed: int, cost: float = 1) -> list[Any]:
     return [Interactions(), LogisticRegression(C=cost, solver="newton-cholesky")]
 
 
-def _network(rows: int, seed: int) -> list[Any]:
-    return [Network(epochs=max(EPOCHS, _LEAST_STEPS // ceil(rows / BATCH)), random_state=seed)]
+def _network(size: Size, seed: int) -> list[Any]:
+    return [Network(epochs=max(EPOCHS, _LEAST_STEPS // ceil(size.rows / BATCH)), random_state=seed)]
 
 
-def _boosting(_rows: int, seed: int) -> list[Any]:
+def _boosting(_size: Size, seed: int) -> list[Any]:
     # Without the penalty, a leaf of rare frauds takes a huge step. Stopping early, on the few frauds of a
     # held-out tenth, stops at random.
     return [
-        HistGradientBoostingClassifier(
+        Boosting(
             max_iter=300,
             l2_regularization=5,
             max_features=0.5,
@@ -83,25 +88,25 @@ def _boosting(_rows: int, seed: int) -> list[Any]:
 
 
 def _forest(
-    rows: int, seed: int, trees: int = 400, split_features: int | str = "sqrt", leaf_rows: int = 5
+    size: Size, seed: int, trees: int = 400, split_features: int | str = "sqrt", leaf_size: Size = 5
 ) -> list[Any]:
     return [
         RandomForestClassifier(
             trees,
             max_features=split_features,
             min_samples_leaf=leaf_rows,
-            max_samples=min(rows, _ROWS_A_TREE),
+            max_samples=min(size.rows, _CELLS_A_SPLIT // isqrt(size.features)),
             random_state=seed,
         )
     ]
 
 
-def _svm(_rows: int, _seed: int, cost: float) -> list[Any]:
+def _svm(_size: Size, _seed: int, cost: float) -> list[Any]:
     return [SVC(C=cost, gamma="auto")]
 
 
-def _knn(rows: int, _seed: int, neighbours: int) -> list[Any]:
-    return [Neighbours(min(neighbours, rows))]
+def _knn(size: Size, _seed: int, neighbours: int) -> list[Any]:
+    return [Neighbours(min(neighbours, size.rows))]
 
 
 _TREES = ({"leaves": 16, "leaf_rows": 20}, {"leaves": 128, "leaf_rows": 20}, {"leaves": 128})

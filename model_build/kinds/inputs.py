@@ -31,7 +31,7 @@ class Inputs(BaseEstimator):  # type: ignore[misc]
         counts = [len(feature.categories) for feature in self.features]
         self.categorical_ = np.repeat(np.arange(len(counts)), counts)
         self.codes_ = np.concatenate([np.arange(count, dtype=np.float32) for count in counts])
-        present = [column[~np.isnan(column)] for column in rows.T[self.numbers_]]
+        present = [column[~np.isnan(column)].astype(np.float64) for column in rows.T[self.numbers_]]
         self.median_ = np.array([np.median(column) if len(column) else 0 for column in present], np.float32)
         filled = self._filled(rows)
         self.mean_, spread = filled.mean(axis=0), filled.std(axis=0)

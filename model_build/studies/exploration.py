@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.utils.class_weight import compute_sample_weight
 
 from model_build.examples import Examples
 from model_build.kinds.inputs import Inputs
@@ -27,6 +28,7 @@ class Summary(NamedTuple):
 class Cluster(NamedTuple):
     rows: int
     fraud_share: float
+    balanced_share: float  # of fraud, had half of all rows been fraud
     marked_by: str  # the feature whose mean here is furthest from its mean overall
     mean: float  # of that feature
 
@@ -48,7 +50,8 @@ def clusters(examples: Examples, seed: int) -> list[Cluster]:
         return []
     points = inputs.transform(examples.rows)[:, : len(inputs.numbers_)]
     fitted = KMeans(CENTRES, n_init=10, random_state=seed).fit(points)
-    found = []
+    fraud, found = examples.fraud, []
+    balanced = compute_sample_weight("balanced", fraud)
     for label in np.unique(fitted.labels_):
         members, centre = fitted.labels_ == label, fitted.cluster_centers_[label]
         mark = np.abs(centre).argmax()
@@ -56,7 +59,8 @@ def clusters(examples: Examples, seed: int) -> list[Cluster]:
             examples.features[inputs.numbers_[mark]].name,
             (centre * inputs.scale_ + inputs.mean_)[mark],
         )
-        found.append(Cluster(int(members.sum()), float(examples.fraud[members].mean()), name, float(mean)))
+        shares = fraud[members].mean(), np.average(fraud[members], weights=balanced[members])
+        found.append(Cluster(int(members.sum()), *shares, name, float(mean)))
     return sorted(found, key=lambda cluster: -cluster.fraud_share)
 
 

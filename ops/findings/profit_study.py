@@ -1,8 +1,5 @@
 """The profit paper's tables, with its figures beside ours."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -12,6 +9,7 @@ from model_build.studies.profit import FOLDS, ProfitStudy
 from model_build.studies.source import is_the_papers
 from ops.findings.data import FIXED_RULE, setting_text
 from ops.findings.paper import Paper
+from ops.findings.tree import tree_drawings
 from ops.html.charts import INK, chart, short_numbers
 from ops.html.page import Chart, Prose, Section, Table
 from schemas.costs import Costs
@@ -63,12 +61,18 @@ def _clusters(study: ProfitStudy, paper: Paper) -> Section:
             _short(each.mean),
             f"{each.rows:,}",
             f"{each.fraud_share:.1%}",
+            f"{each.balanced_share:.1%}",
             published.CLUSTER_FRAUD.get(each.marked_by, ""),
         ]
         for each in study.clusters
     ]
-    text = f"k-means with {CENTRES} centres, on standardised features and without the label."
-    return Section("Clusters", [Prose(text), paper.table(["Marked by", "Its mean", "Rows", "Fraud"], rows)])
+    text = (
+        f"k-means with {CENTRES} centres, on standardised features and without the label. "
+        "Balanced is the share of fraud if half of all rows were fraud, as in the paper's sample."
+    )
+    return Section(
+        "Clusters", [Prose(text), paper.table(["Marked by", "Its mean", "Rows", "Fraud", "Balanced"], rows)]
+    )
 
 
 def _searches(study: ProfitStudy) -> Section:
@@ -123,23 +127,11 @@ def _folds_chart(study: ProfitStudy) -> Chart:
 
 
 def _tree(study: ProfitStudy, paper: Paper) -> Section:
-    grown = study.outcomes["tree"].fitted[-1].tree_
-    names = [feature.name for feature in study.test.features]
-    text = f"It has {grown.n_leaves} leaves." + paper.says(
-        f"The paper's first split is on {published.FIRST_SPLIT}."
+    fitted, names = study.outcomes["tree"].fitted[-1], [feature.name for feature in study.test.features]
+    first = paper.says(f"The paper's first split is on {published.FIRST_SPLIT}.")
+    return Section(
+        "The tree", [Prose(f"It has {fitted.get_n_leaves()} leaves.{first}"), *tree_drawings(fitted, names)]
     )
-    return Section("The tree", [Prose(text), Table(["Branch", "Rows", "Fraud"], [*_branches(grown, names)])])
-
-
-def _branches(grown: Any, names: Sequence[str], node: int = 0, indent: str = "") -> Iterator[list[str]]:
-    if grown.children_left[node] < 0:
-        return
-    sides = ((grown.children_left, "≤", "├─", "│ "), (grown.children_right, ">", "└─", "  "))
-    for children, sign, fork, below in sides:
-        child, rule = children[node], f"{names[grown.feature[node]]} {sign} {grown.threshold[node]:.4g}"
-        drawing = f"{indent}{fork} ".replace(" ", "\N{NO-BREAK SPACE}")  # which a browser keeps
-        yield [drawing + rule, f"{grown.n_node_samples[child]:,}", f"{grown.value[child, 0, 1]:.1%}"]
-        yield from _branches(grown, names, child, f"{indent}{below} ")
 
 
 def _test(study: ProfitStudy, paper: Paper) -> Section:

@@ -26,8 +26,10 @@ def comparison_section(trained: Trained, examples: Examples) -> Section:
 
 def test_section(trained: Trained) -> Section:
     test, evaluation = trained.test, trained.evaluation
-    which = "The latest" if test.timed else "A draw of"
-    text = f"{which} {len(test):,} payments, {test.fraud.sum():,} of them fraud, which no choice has seen."
+    text = (
+        f"The test part is {'the latest' if test.timed else 'a draw of'} {len(test):,} payments, "
+        f"{test.fraud.sum():,} of them fraud. No choice has seen it."
+    )
     caution = [Prose(FIXED_RULE)] if is_the_papers(test) else []
     return Section(
         "Test", [Prose(text), Table(["", "Figure", "95% interval"], _figures(evaluation)), *caution]
@@ -67,15 +69,15 @@ def _winner(trained: Trained) -> str:
 
 
 def _figures(evaluation: Evaluation) -> list[list[str]]:
-    money, tally, currency = evaluation.money, evaluation.tally(evaluation.alert), evaluation.costs.currency
+    money, tally = evaluation.money, evaluation.tally(evaluation.alert)
 
     def estimated(title: str, figure: Estimate) -> list[str]:
         return [title, f"{figure.value:,.2f}", _interval(figure)]
 
     rows = [
-        estimated(f"Saved over approving everything ({currency})", money.saving),
+        estimated("Saved over approving everything", money.saving),
         *([estimated("Saved over current decisions", money.comparison.gain)] if money.comparison else []),
-        estimated("Profit", money.profit),
+        estimated(f"Profit ({evaluation.costs.currency})", money.profit),
         ["Alerts on fraud", f"{tally.alert_fraud:,.0f} of {tally.alert_fraud + tally.permit_fraud:,.0f}", ""],
         ["Alerts on genuine", f"{tally.alert_genuine:,.0f}", ""],
     ]

@@ -18,7 +18,7 @@ def test_only_known_features_are_used_unless_others_are_named(tmp_path):
 
 def test_no_wildcard_takes_an_id_an_index_a_weight_or_the_answer(tmp_path):
     row = pl.int_range(pl.len())
-    extra = {"id": row, "Unnamed: 0": row, "transaction_id": row, "card_id": row}
+    extra = {"id": row, "unique_id": row, "Unnamed: 0": row, "transaction_id": row, "card_id": row}
     frame = payments().with_columns(**extra, sample_weight=2, current_decision=pl.col("fraud"))
     assert names(examples(frame, tmp_path, ["*"])) == ["amount", "category", "used_chip", "risk"]
 

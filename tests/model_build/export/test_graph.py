@@ -27,7 +27,7 @@ def fit(name, features, rows, fraud):
     pipeline = kind.pipeline(features, len(rows), 0, {**kind.settings[-1], **smaller})
     faster = {
         "network": {"network__epochs": 60},
-        "boosting": {"histgradientboostingclassifier__max_iter": 20},
+        "boosting": {"boosting__max_iter": 20},
     }
     return pipeline.set_params(**faster.get(name, {})).fit(rows, fraud)
 

@@ -1,16 +1,26 @@
-"""Two of scikit-learn's estimators, changed so that the same input always gives the same result."""
+"""Three of scikit-learn's estimators, each with one change to how it is fitted."""
 
 from threading import Lock
 from typing import Self
 
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from stream.core.batch import Floats, Mask
+from stream.core.model import Matrix
 
 _LIBLINEAR = Lock()
 _NUDGE = 1e-4  # standard deviations
+
+
+class Boosting(HistGradientBoostingClassifier):  # type: ignore[misc]
+    """scikit-learn 1.9 fails to bin a column that is all gaps, as a new field is in the early folds."""
+
+    def fit(self, rows: Matrix, fraud: Mask, sample_weight: Floats | None = None) -> Self:
+        super().fit(np.where(np.isnan(rows).all(axis=0), 0, rows), fraud, sample_weight)
+        return self
 
 
 class Lasso(LogisticRegression):  # type: ignore[misc]
