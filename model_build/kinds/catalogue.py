@@ -34,7 +34,7 @@ class Size(NamedTuple):
 class Kind:
     name: str
     steps: Callable[..., list[Any]]  # from a size, a seed and a setting
-    most_size: Size
+    most_rows: int
     settings: Sequence[Setting] = ({},)
     takes_raw_features: bool = False
 
@@ -53,7 +53,7 @@ def scores_of(fitted: Pipeline, rows: Matrix) -> Floats:
     return scores
 
 
-def _tree(_size: Size, seed: int, leaves: int, leaf_size: Size = 1) -> list[Any]:
+def _tree(_size: Size, seed: int, leaves: int, leaf_rows: int = 1) -> list[Any]:
     return [
         DecisionTreeClassifier(
             criterion="entropy", max_leaf_nodes=leaves, min_samples_leaf=leaf_rows, random_state=seed
@@ -88,7 +88,7 @@ def _boosting(_size: Size, seed: int) -> list[Any]:
 
 
 def _forest(
-    size: Size, seed: int, trees: int = 400, split_features: int | str = "sqrt", leaf_size: Size = 5
+    size: Size, seed: int, trees: int = 400, split_features: int | str = "sqrt", leaf_rows: int = 5
 ) -> list[Any]:
     return [
         RandomForestClassifier(
