@@ -23,7 +23,7 @@ from stream.core.intake import TransactionIntake
 from stream.core.sieve import Sieve
 from stream.core.tokens import Tokeniser
 
-_CHUNK = 16_384
+_CHUNK = 32_768
 _START = int(datetime(2026, 1, 1, tzinfo=UTC).timestamp())  # of a file with no times
 _OF_LABELS = {"labeled_at", "source"}
 

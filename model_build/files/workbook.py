@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import logging
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
@@ -18,6 +19,9 @@ from model_build.files.table import (
     no_problems,
 )
 from schemas.refusal import Refusal
+
+# It would tell the user of each empty column that it "could not determine dtype".
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_workbook(content: bytes, known: Known) -> Table:

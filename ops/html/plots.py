@@ -12,7 +12,7 @@ from model_build.evaluation import Estimate, Evaluation
 from ops.html.charts import BLUE, GREEN, GREY, INK, RED, chart, percentages, short_numbers
 from ops.html.page import Chart
 
-_MOST_FEATURES = 15
+_FEWEST_FEATURES, _MOST_FEATURES = 8, 15  # in a chart; between these, as many as matter
 _LONGEST_NAME = 32
 
 
@@ -105,7 +105,10 @@ def probabilities(evaluation: Evaluation) -> Chart:
 
 
 def importance(losses: Mapping[str, Estimate], currency: str) -> Chart:
-    names = sorted(losses, key=lambda name: -losses[name].value)[:_MOST_FEATURES]
+    ranked = sorted(losses, key=lambda name: -losses[name].value)
+    names = ranked[
+        : np.clip(sum(loss.value > 0 for loss in losses.values()), _FEWEST_FEATURES, _MOST_FEATURES)
+    ]
     value, low, high = np.array([losses[name] for name in names]).T
 
     def draw(axes: Axes) -> None:
