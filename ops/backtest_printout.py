@@ -11,20 +11,20 @@ def print_notes(backtest: Backtest) -> None:
         notes.print(note)
     if (more := backtest.report.dead_letters - len(backtest.first_bad_rows)) > 0:
         notes.print(f"and {more:,} more bad rows; all count as dead letters")
+    if backtest.report.transactions and not backtest.report.labels.booked:
+        notes.print("No labels, so no profit: add a fraud column, map yours with --columns, or give --labels")
 
 
 def print_backtest(backtest: Backtest, title: str) -> None:
     print_report(backtest.report, title)
     if not backtest.dataset.timed:
         results.print("The file has no times, so its rows were set one second apart.", soft_wrap=True)
-    if not backtest.report.transactions:
+    if "amount" not in backtest.dataset.names:
+        average = f"{backtest.costs.average_amount:,.2f} {backtest.costs.currency}"
+        results.print(f"The file has no amounts, so each was taken as {average}.", soft_wrap=True)
+    if not backtest.report.labels.booked:
         return
     evaluation = backtest.evaluation
-    if not evaluation.labelled.any():
-        results.print(
-            "No labels: add a `fraud` column, map yours with --columns, or give --labels.", soft_wrap=True
-        )
-        return
     if evaluation.weight is not None:
         tallies = {
             "Model": evaluation.tally(evaluation.alert),

@@ -89,3 +89,12 @@ def test_a_file_of_bad_rows_is_counted_and_only_the_first_are_shown(backtest):
 def test_the_input_is_never_overwritten(backtest, flag):
     assert "would overwrite" in backtest("p\n1\n", flag, "./data.csv", status=1).err
     assert Path("data.csv").read_text() == "p\n1\n"
+
+
+def test_what_a_file_lacks_is_said(backtest):
+    assert "No labels" in backtest("p\n1\n", "--json").err
+    assert "no amounts, so each was taken as 80.00 USD" in backtest("p,amt\n1,5\n").out
+
+
+def test_a_labelled_refund_alone_saves_nothing(backtest):
+    assert "Saving: 0.00 USD" in backtest("p,amount,fraud\n1,-5,1\n").out
