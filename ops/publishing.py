@@ -78,10 +78,10 @@ def _shortened(cell: Any) -> Any:
 
 
 def _spoil(cells: Cells, row: int) -> None:
-    """A row that the file garbles becomes a dead letter of its run, and nothing else of it is sent."""
-    for name in cells.keys() - {"run"}:
+    """A row that the file garbles becomes a dead letter of its run, with its id and nothing else."""
+    for name in cells.keys() - {"run", "transaction_id"}:
         cells[name][row] = None
-    cells["transaction_id"][row] = []
+    cells["card_id"][row] = []
 
 
 def _parcel(role: Role, cells: Cells) -> Parcel:

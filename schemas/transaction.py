@@ -48,5 +48,6 @@ def transaction_fields(features: Sequence["Feature"]) -> dict[str, Any]:
     types = field_types(Transaction)
     for feature in features:
         kind: Any = {"number": Number, "flag": Flag, "category": Text}[feature.kind]
-        types.setdefault(feature.name, kind | None if feature.gaps else kind)
+        kind = Amount if feature.name == "amount" else kind
+        types[feature.name] = kind | None if feature.gaps else kind
     return types

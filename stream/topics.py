@@ -10,7 +10,7 @@ from stream.kafka.writer import DEFAULT_BATCH_BYTES
 from stream.settings import Place
 
 INPUTS = (Role.TRANSACTIONS, Role.LABELS)
-STATE = (Role.LEDGER, Role.JOURNAL)
+STATE = tuple(role for role in Role if role.is_state)
 ONE_FOR_EACH_HOME = (*STATE, Role.REROUTED)
 
 _DAY_MS = 86_400_000
@@ -25,6 +25,10 @@ _COMPACTED = {
 _SETTINGS: dict[Role, dict[str, str]] = dict.fromkeys(Role, _LOG) | {
     **dict.fromkeys((*STATE, Role.DEPLOYMENT), _COMPACTED),
     Role.REROUTED: _LOG | {"retention.ms": str(7 * _DAY_MS)},
+    Role.BOOKED_LABELS: _LOG | {"retention.ms": str(180 * _DAY_MS)},
+    # Left to itself, Kafka may never compact a quiet partition, and a forgotten card would stay.
+    Role.HISTORY: _COMPACTED | {"max.compaction.lag.ms": str(_DAY_MS)},
+    Role.JOURNAL: _COMPACTED | {"max.compaction.lag.ms": str(_DAY_MS)},
     Role.UNMATCHED_LABELS: _LOG | {"retention.ms": str(180 * _DAY_MS)},
 }
 

@@ -53,7 +53,9 @@ class Command(ReadsInput, Place, CardIds):
                 if not self.allow_live:
                     replay.refuse_live(kept)
                 dataset = Dataset.read(self.data, columns, workers.costs, self.labels)
-                next(dataset.checked(workers.features), None)  # refuses a file that lacks a feature
+                dataset.require(workers.features)
+                for note in dataset.notes:
+                    terminal.notes.print(note)
                 with terminal.progress("Replaying") as progress:
                     await session.run(dataset, publisher, kept, progress)
                 run, report = kept.report(publisher.run)

@@ -18,9 +18,16 @@ class Role(StrEnum):
     DEAD_LETTERS = "dead-letters"
     UNMATCHED_LABELS = "unmatched-labels"
     REROUTED = "rerouted"
+    BOOKED_LABELS = "booked-labels"
+    HISTORY = "history"
     LEDGER = "ledger"
     JOURNAL = "journal"
     DEPLOYMENT = "deployment"
+
+    @property
+    def is_state(self) -> bool:
+        """Whether the topic is compacted, with one partition for each home to restore from."""
+        return self in (Role.LEDGER, Role.JOURNAL, Role.HISTORY)
 
 
 class Parcel(NamedTuple):

@@ -113,9 +113,9 @@ class Recent:
         Keys come round again as the ring does, so compaction bounds the journal without any tombstone,
         and a million commits of one entry leave no more to restore than a few large ones.
         """
-        oldest = max(self._journaled // PAGE, -(-(self._added - self._capacity) // PAGE))
-        for start in range(oldest * PAGE, self._added - PAGE + 1, PAGE):
-            yield f"page/{start % self._capacity // PAGE}", self._record(start, start + PAGE)
+        oldest = self._added - self._capacity
+        for start in range(max(self._journaled, oldest) // PAGE * PAGE, self._added - PAGE + 1, PAGE):
+            yield f"page/{start % self._capacity // PAGE}", self._record(max(start, oldest), start + PAGE)
         start = max(self._journaled, self._added // PAGE * PAGE)
         if start < self._added:
             yield f"rest/{start % PAGE}", self._record(start, self._added)

@@ -82,7 +82,7 @@ class Run:
         if role is Role.LEDGER:
             for key, value in records.items():
                 self.ledger.absorb(key, value)
-        else:
+        elif role is Role.JOURNAL:
             waiting = {key for key in records if key.startswith(_WAITING)}
             self.waiting.restore((key.removeprefix(_WAITING), records[key]) for key in waiting)
             self.recent.restore(records[key] for key in records.keys() - waiting)
