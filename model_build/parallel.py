@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -28,9 +28,11 @@ class Jobs:
     def run(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
         """Their results, in their order."""
         futures = [self._pool.submit(job) for job in jobs]
-        for future in as_completed(futures):
-            future.result()
-            self._done += 1
+        pending = set(futures)
+        while pending:
+            # Once polars is imported, Ctrl-C no longer ends a wait that has no timeout.
+            finished, pending = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
+            self._done += len([future.result() for future in finished])
             self._progress(self._done, self._total)
         return [future.result() for future in futures]
 
@@ -50,4 +52,4 @@ def side_by_side(total: int, progress: Progress) -> Iterator[Jobs]:
         try:
             yield Jobs(pool, total, progress)
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -117,8 +117,8 @@ KINDS = {
     for kind in (
         Kind("tree", _tree, 300_000, _TREES, takes_raw_features=True),
         Kind("lasso", _lasso, 50_000),
-        Kind("logistic", _logistic, 50_000),
         Kind("network", _network, 100_000),
+        Kind("logistic", _logistic, 50_000),
         Kind("boosting", _boosting, 300_000, takes_raw_features=True),
         Kind("svm", _svm, 10_000, ({"cost": 1}, {"cost": 50})),
         Kind("forest", _forest, 100_000, takes_raw_features=True),

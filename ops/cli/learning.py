@@ -1,5 +1,8 @@
-"""The settings that `train` and `study` share."""
+"""What `train` and `study` share."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import Field
@@ -17,3 +20,15 @@ class Learns(ReadsInput):
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same result")
     skip_bad_rows: bool = Field(False, description="Leave out bad rows, where the default is to stop")
     report: Path | None = Field(None, title="FILE", description="Also write a self-contained HTML report")
+
+
+@contextmanager
+def fitting(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A progress bar under which Ctrl-C ends the process at once, so nothing may be written there."""
+    from ops.terminal import progress
+
+    try:
+        with progress(title) as advance:
+            yield advance
+    except KeyboardInterrupt:
+        os._exit(130)  # a fit cannot be interrupted, and an ordinary exit would wait for its thread

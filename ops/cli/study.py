@@ -4,7 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from ops.cli.command import Positional
-from ops.cli.learning import Learns
+from ops.cli.learning import Learns, fitting
 
 
 class Command(Learns):
@@ -30,7 +30,7 @@ class Command(Learns):
         from ops.findings.printout import print_sections
         from ops.findings.profit_study import profit_sections
         from ops.html.page import write_page
-        from ops.terminal import notes, progress
+        from ops.terminal import notes
         from schemas.column_map import ColumnMap
         from schemas.costs import Costs
 
@@ -38,7 +38,7 @@ class Command(Learns):
         costs = Costs.load(self.costs)
         dataset = read_source(self.data, ColumnMap.load(self.columns), costs, self.labels)
         examples, left_out = examples_of(dataset, self.features, self.skip_bad_rows)
-        with progress("Fitting") as advance:
+        with fitting("Fitting") as advance:
             if self.paper == "profit":
                 found = profit_sections(study_profit(examples, costs, self.seed, advance), costs)
             else:

@@ -4,9 +4,9 @@ from typing import Literal
 from pydantic import Field
 
 from ops.cli.command import Positional
-from ops.cli.learning import Learns
+from ops.cli.learning import Learns, fitting
 
-KindName = Literal["tree", "lasso", "logistic", "network", "boosting", "svm", "forest", "knn"]
+KindName = Literal["tree", "lasso", "network", "logistic", "boosting", "svm", "forest", "knn"]
 
 
 class Command(Learns):
@@ -29,7 +29,7 @@ class Command(Learns):
         from ops.findings.printout import print_sections
         from ops.findings.training import comparison_section, evaluation_with_importance, test_section
         from ops.html.page import write_page
-        from ops.terminal import notes, progress
+        from ops.terminal import notes
         from schemas.column_map import ColumnMap
         from schemas.costs import Costs
 
@@ -40,7 +40,7 @@ class Command(Learns):
         dataset = Dataset.read(self.data, ColumnMap.load(self.columns), costs, self.labels)
         examples, left_out = examples_of(dataset, self.features, self.skip_bad_rows)
         del dataset  # as large as the examples, and no longer needed
-        with progress("Training") as advance:
+        with fitting("Training") as advance:
             kinds = [self.kind] if self.kind else list(KINDS)
             trained = train(examples, costs, kinds, self.resample, self.seed, advance)
         with whole(self.out) as draft:

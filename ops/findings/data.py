@@ -8,6 +8,7 @@ FIXED_RULE = (
     "If this is the papers' data set, or generated, a fixed rule made its labels: "
     "a near-perfect score says little about real fraud."
 )
+_GAPS = "Trees learn which way a gap goes; other kinds see the median, and a flag that marks the gap."
 
 
 def data_section(examples: Examples, left_out: LeftOut) -> Section:
@@ -17,7 +18,7 @@ def data_section(examples: Examples, left_out: LeftOut) -> Section:
         f"Features: {', '.join(feature.name for feature in features)}.",
     ]
     if gappy := [feature.name for feature in features if feature.gaps and feature.kind != "category"]:
-        texts.append(f"With gaps: {', '.join(gappy)}.")
+        texts.append(f"With gaps: {', '.join(gappy)}. {_GAPS}")
     return Section("The data", [*map(Prose, texts), *left_out_notes(left_out)])
 
 

@@ -61,10 +61,11 @@ def _cells(trial: Trial, examples: Examples) -> list[str]:
 
 def _winner(trained: Trained) -> str:
     candidate = trained.winner.candidate
+    caution = " The file holds the features of some training rows." * (candidate.kind.name in ("svm", "knn"))
     setting = f" ({setting_text(candidate.setting)})" if candidate.setting else ""
     return (
         f"Exported: {candidate.kind.name}{setting}, with {trained.winner.calibration.method} calibration, "
-        f"refitted with the test part. Against scikit-learn, {trained.agreement}."
+        f"refitted with the test part. Against scikit-learn, {trained.agreement}.{caution}"
     )
 
 
