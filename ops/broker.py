@@ -46,17 +46,26 @@ def free_ports(count: int) -> list[int]:
 
 @contextmanager
 def local_broker(
-    folder: Path, port: int | None = None, settings: Mapping[str, object] = {}
+    folder: Path,
+    port: int | None = None,
+    settings: Mapping[str, object] = {},
+    listeners: Mapping[str, int] = {},
 ) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
-    """Give the address and process of a ready broker. What an earlier one left in `folder` is kept."""
+    """Give the address and process of a ready broker. What an earlier one left in `folder` is kept.
+
+    `listeners` are the names and ports of further ones, which `settings` must give a protocol.
+    """
     spare, controller = free_ports(2)
     port = port or spare
     if _listening(port):
         raise Refusal(f"port {port} is in use; choose another with --port")
     folder.mkdir(parents=True, exist_ok=True)
     config, log = folder / "server.properties", folder / "broker.log"
-    properties = _properties(folder, port, controller) | dict(settings)
-    config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()), encoding="utf-8")
+    properties = _properties(folder, {"PLAINTEXT": port, "CONTROLLER": controller, **listeners}) | dict(
+        settings
+    )
+    text = "".join(f"{name}={value}\n" for name, value in properties.items())
+    config.write_text("".join(map(_escaped, text)))  # Java reads it as Latin-1, with escapes
     if not (folder / "data" / "meta.properties").exists():
         cluster = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         tool = java(class_path(_SERVER), "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}")
@@ -73,15 +82,14 @@ def local_broker(
         yield f"127.0.0.1:{port}", process
 
 
-def _properties(folder: Path, port: int, controller: int) -> dict[str, object]:
+def _properties(folder: Path, ports: Mapping[str, int]) -> dict[str, object]:
     return {
         "process.roles": "broker,controller",
         "node.id": 1,
-        "controller.quorum.voters": f"1@127.0.0.1:{controller}",
-        "listeners": f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}",
+        "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
+        "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
         "controller.listener.names": "CONTROLLER",
-        # Java reads this file as Latin-1, with escapes.
-        "log.dirs": "".join(_escaped(character) for character in str(folder.resolve() / "data")),
+        "log.dirs": folder.resolve() / "data",
         "offsets.topic.num.partitions": 1,
         "offsets.topic.replication.factor": 1,
         "transaction.state.log.num.partitions": 1,

@@ -1,11 +1,13 @@
 """The topics of a deployment: their names, the settings that they need, and their creation."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from schemas.refusal import Refusal
 from stream.core.parcel import Role
 from stream.kafka.admin import Admin
+from stream.kafka.connection import SEE_DOCTOR
+from stream.kafka.rights import Operation
 from stream.kafka.writer import DEFAULT_BATCH_BYTES
 from stream.settings import Place
 
@@ -22,7 +24,7 @@ _COMPACTED = {
     "segment.ms": "3600000",
     "delete.retention.ms": "600000",
 }
-_SETTINGS: dict[Role, dict[str, str]] = dict.fromkeys(Role, _LOG) | {
+SETTINGS: dict[Role, dict[str, str]] = dict.fromkeys(Role, _LOG) | {
     **dict.fromkeys((*STATE, Role.DEPLOYMENT), _COMPACTED),
     Role.REROUTED: _LOG | {"retention.ms": str(7 * _DAY_MS)},
     Role.BOOKED_LABELS: _LOG | {"retention.ms": str(180 * _DAY_MS)},
@@ -41,41 +43,83 @@ def names(place: Place) -> dict[Role, str]:
     return topics
 
 
+def operations(role: Role) -> list[Operation]:
+    """What a worker does with a topic."""
+    if role in INPUTS:
+        return [Operation.Read]
+    if role in (*ONE_FOR_EACH_HOME, Role.DEPLOYMENT):
+        return [Operation.Read, Operation.Write, Operation.DescribeConfigs]
+    return [Operation.Write, Operation.DescribeConfigs]
+
+
+def partitions_for(role: Role, homes: int) -> int:
+    return 1 if role is Role.DEPLOYMENT else homes
+
+
 async def prepare(admin: Admin, topics: Mapping[Role, str], homes: int | None, partitions: int) -> int:
     """Create what is missing, and return the number of homes: `homes`, unless the deployment is new."""
+    await _check_rights(admin, topics)
     found = await admin.partition_counts(topics.values())
     if homes is None:
         found |= await _create(admin, topics, {Role.TRANSACTIONS: partitions}, found)
         homes = found[topics[Role.TRANSACTIONS]]
-    elif lost := [topics[role] for role in ONE_FOR_EACH_HOME if topics[role] not in found]:
-        raise Refusal(f"the state topic {lost[0]} is gone; restore it, or start anew under another --prefix")
-    found |= await _create(admin, topics, dict.fromkeys(Role, homes) | {Role.DEPLOYMENT: 1}, found)
-    for topic in (topics[role] for role in ONE_FOR_EACH_HOME):
-        if found[topic] != homes:
-            raise Refusal(f"the state topic {topic} has {found[topic]} partitions, but it must have {homes}")
+    else:
+        _refuse(lost(topics, found))
+    found |= await _create(admin, topics, {role: partitions_for(role, homes) for role in Role}, found)
+    _refuse(miscounted(topics, found, homes))
     return homes
 
 
 async def check_settings(admin: Admin, topics: Mapping[Role, str]) -> int:
     """Refuse a topic that would lose what we write. Return how large a batch all of them take."""
-    written = {role: topic for role, topic in topics.items() if role not in INPUTS}
-    settings = await admin.settings(written.values())
-    for role, topic in written.items():
-        if topic not in settings and role in STATE:
-            raise Refusal(f"cannot check the settings of {topic}; allow this account DescribeConfigs on it")
-        needed = _SETTINGS[role]["cleanup.policy"]
-        if (policy := settings.get(topic, {}).get("cleanup.policy", needed)) != needed:
-            raise Refusal(
-                f"the topic {topic} has cleanup.policy={policy}, which loses data; set it to {needed}"
-            )
+    settings = await admin.settings(topic for role, topic in topics.items() if role not in INPUTS)
+    if hidden := [topics[role] for role in STATE if topics[role] not in settings]:
+        raise Refusal(f"cannot check the settings of {hidden[0]}; allow this account DescribeConfigs on it")
+    _refuse(lossy(topics, settings))
     return min(DEFAULT_BATCH_BYTES, *(int(each["max.message.bytes"]) - 1024 for each in settings.values()))
+
+
+def lost(topics: Mapping[Role, str], found: Container[str]) -> Iterator[str]:
+    """Of a deployment that has run before."""
+    for topic in (topics[role] for role in ONE_FOR_EACH_HOME):
+        if topic not in found:
+            yield f"the state topic {topic} is gone; restore it, or start anew under another --prefix"
+
+
+def miscounted(topics: Mapping[Role, str], found: Mapping[str, int], homes: int) -> Iterator[str]:
+    for topic in (topics[role] for role in ONE_FOR_EACH_HOME):
+        if found.get(topic, homes) != homes:
+            yield f"the state topic {topic} has {found[topic]} partitions, but it must have {homes}"
+
+
+def lossy(topics: Mapping[Role, str], settings: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    for role, topic in topics.items():
+        needed = SETTINGS[role]["cleanup.policy"]
+        if (policy := settings.get(topic, {}).get("cleanup.policy", needed)) != needed:
+            yield f"the topic {topic} has cleanup.policy={policy}, which loses data; set it to {needed}"
+
+
+def _refuse(faults: Iterator[str]) -> None:
+    if fault := next(faults, None):
+        raise Refusal(fault)
+
+
+async def _check_rights(admin: Admin, topics: Mapping[Role, str]) -> None:
+    """Else a missing ACL would stop the worker only at its first dead letter, perhaps weeks from now."""
+    allowed = await admin.rights.on_topics(topics.values())
+    _refuse(
+        f"Kafka denies this account {operation.name} on the topic {topic}; {SEE_DOCTOR}"
+        for role, topic in topics.items()
+        for operation in operations(role)
+        if operation is not Operation.DescribeConfigs and operation not in allowed.get(topic, ())
+    )
 
 
 async def _create(
     admin: Admin, topics: Mapping[Role, str], partitions: Mapping[Role, int], found: Mapping[str, int]
 ) -> dict[str, int]:
     new = {
-        topics[role]: (count, _SETTINGS[role])
+        topics[role]: (count, SETTINGS[role])
         for role, count in partitions.items()
         if topics[role] not in found
     }

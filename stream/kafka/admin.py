@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 
+import structlog
 from aiokafka import TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
@@ -11,40 +12,62 @@ from aiokafka.protocol.commit import OffsetCommitRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
 from schemas.refusal import Refusal
-from stream.kafka.connection import Connection
+from stream.kafka.connection import SEE_DOCTOR, Connection, refusal_for
+from stream.kafka.handshake import obstacle, unreachable
 from stream.kafka.reader import raise_for
+from stream.kafka.rights import Rights
+
+_NO_CONNECTION = (
+    errors.KafkaConnectionError,
+    errors.NodeNotReadyError,
+    errors.RequestTimedOutError,
+    TimeoutError,
+)
+
+log = structlog.get_logger()
 
 
 class Admin:
     def __init__(self, client: AIOKafkaAdminClient) -> None:
         self._admin = client
+        self._denied_groups: set[str] = set()
+        self.rights = Rights(client._client)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, connection: Connection) -> AsyncIterator["Admin"]:
         """Every command that uses Kafka runs inside this, which words Kafka's errors as a `Refusal`."""
+        if found := await obstacle(connection, connection.servers):
+            raise found.refusal
         client = AIOKafkaAdminClient(**connection.client_options())
+        admin = cls(client)
         try:
             await client.start()
-            yield cls(client)
-        except (
-            errors.KafkaConnectionError,
-            errors.NodeNotReadyError,
-            errors.RequestTimedOutError,
-            TimeoutError,
-        ):
-            raise Refusal(
-                f"cannot reach Kafka at {connection.broker}; check --broker, or run `fraudgate broker`"
-            ) from None
+            yield admin
+        except _NO_CONNECTION:
+            raise await admin._why_unreachable(connection) from None
         except errors.KafkaError as error:
-            raise Refusal(f"Kafka at {connection.broker} answered with an error: {error}") from None
+            otherwise = Refusal(f"Kafka at {connection.broker} answered with an error: {error}")
+            raise refusal_for(error) or otherwise from None
         finally:
             await client.close()
 
+    async def _why_unreachable(self, connection: Connection) -> Refusal:
+        """After the first contact a client uses the addresses that the brokers advertise."""
+        if found := await obstacle(connection, connection.servers):
+            return found.refusal
+        advertised = {f"{each.host}:{each.port}" for each in self._admin._client.cluster.brokers()}
+        if not (found := await obstacle(connection, sorted(advertised - set(connection.servers)))):
+            return unreachable(connection.broker)
+        return Refusal(f"the cluster's advertised.listeners lead elsewhere: {found.refusal}")
+
     async def partition_counts(self, topics: Iterable[str]) -> dict[str, int]:
-        """For those of the topics that exist."""
+        """For those of the topics that exist. One that is hidden from this account is an error."""
         request = MetadataRequest(sorted(set(topics)), allow_auto_topic_creation=False)
         metadata = await self._admin._send_request(request)
+        for code, topic, *_ in metadata.topics:
+            if code == errors.TopicAuthorizationFailedError.errno:
+                raise_for(code, topic)
         return {topic: len(partitions) for _, topic, _, partitions, *_ in metadata.topics if partitions}
 
     async def settings(self, topics: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -65,14 +88,14 @@ class Admin:
         ]
         for topic, code, reason in (await self._admin.create_topics(new)).topic_errors:
             if code and code != errors.TopicAlreadyExistsError.errno:
-                partitions, settings = topics[topic]
-                wanted = ", ".join([f"{partitions} partitions", *(f"{k}={v}" for k, v in settings.items())])
                 cause = reason or errors.for_code(code).__name__
-                raise Refusal(f"cannot create the topic {topic} ({cause}); have it created with {wanted}")
+                raise Refusal(f"cannot create the topic {topic} ({cause}); {SEE_DOCTOR}")
 
     async def has_members(self, group: str) -> bool:
         try:
             (response,) = await self._admin.describe_consumer_groups([group])
+        except errors.GroupAuthorizationFailedError:
+            raise errors.GroupAuthorizationFailedError(group) from None
         except errors.KafkaError as error:
             if error.retriable:  # a new cluster has no coordinator yet
                 return False
@@ -80,7 +103,17 @@ class Admin:
         return bool(response.groups[0][5])
 
     async def publish_offsets(self, group: str, offsets: Mapping[TopicPartition, int]) -> None:
-        """Commit offsets for a group that has no members."""
+        """Commit offsets for a group that has no members. Only lag tools lose by it if that is denied."""
+        try:
+            if group not in self._denied_groups:
+                await self._commit(group, offsets)
+        except errors.GroupAuthorizationFailedError:
+            self._denied_groups.add(group)
+            log.warning(
+                "lag not published", cause=str(refusal_for(errors.GroupAuthorizationFailedError(group)))
+            )
+
+    async def _commit(self, group: str, offsets: Mapping[TopicPartition, int]) -> None:
         topics = {topic for topic, _ in offsets}
         rows = [
             (topic, [(at.partition, offsets[at], "") for at in offsets if at.topic == topic])

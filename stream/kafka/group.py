@@ -9,14 +9,18 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import faust
+from aiokafka.errors import KafkaError
 from faust.app.base import BootStrategy
 from faust.tables.manager import TableManager
 from faust.types import TP
 from mode.utils.queues import FlowControlEvent
 
+from schemas.refusal import Refusal
 from stream.kafka.connection import REQUEST_TIMEOUT_MS, Connection
+from stream.kafka.handshake import obstacle
 
 SESSION_SECONDS = 6
+_WATCH_SECONDS = 1
 
 
 class _Tables(TableManager):
@@ -55,11 +59,37 @@ class GroupApp(faust.App):
     ) -> None:
         super().__init__(group, **_settings(connection))
         self.on_homes = on_homes
+        self._connection = connection
         self.flow_control = _SteadyFlow(initially_suspended=False)
         self.settled = asyncio.Event()  # set while the assignment is not in doubt
 
     async def on_first_start(self) -> None:
         """Faust would create data folders, but all state lives in Kafka."""
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        self.add_future(self._watch_membership())
+
+    async def _watch_membership(self) -> None:
+        """aiokafka holds a coordinator's error until the next poll, and this consumer never polls."""
+        thread = self.consumer._thread  # type: ignore[attr-defined]
+        while not self.should_stop:
+            try:
+                if coordinator := thread._consumer and thread._consumer._coordinator:
+                    await self._check(thread, coordinator)
+            except (KafkaError, Refusal) as error:
+                if not getattr(error, "retriable", False):
+                    # `crash` would log a traceback, and leave the consumer unable to stop in good order.
+                    self.crash_reason = error
+                    self._crashed.set()
+            await self.sleep(_WATCH_SECONDS)
+
+    async def _check(self, thread: Any, coordinator: Any) -> None:
+        await thread.call_thread(coordinator.check_errors)
+        if coordinator.coordinator_id is None:
+            found = await obstacle(self._connection, self._connection.servers)
+            if found and found.lasting:
+                raise found.refusal
 
     def on_rebalance_start(self) -> None:
         self.loop.call_soon_threadsafe(self.settled.clear)
@@ -70,11 +100,24 @@ class GroupApp(faust.App):
         super().on_rebalance_end()
 
 
+def _credentials(connection: Connection) -> Any:
+    options = connection.client_options()
+    if not connection.sasl_username:
+        return options["ssl_context"]
+    return faust.SASLCredentials(
+        username=connection.sasl_username,
+        password=options["sasl_plain_password"],
+        mechanism=connection.sasl_mechanism,
+        ssl_context=options["ssl_context"],  # Faust ignores the app's own, and would send the password bare
+    )
+
+
 def _settings(connection: Connection) -> dict[str, Any]:
     return {
         "loop": asyncio.get_running_loop(),
         "TableManager": _Tables,
         "broker": [f"kafka://{server}" for server in connection.servers],
+        "broker_credentials": _credentials(connection),
         "broker_client_id": "fraudgate",
         "broker_session_timeout": SESSION_SECONDS,
         "broker_heartbeat_interval": 0.5,
