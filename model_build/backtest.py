@@ -15,6 +15,7 @@ from model_build.files.output import spreadsheet_safe, whole
 from schemas.column_map import CURRENT_DECISION, WEIGHT
 from schemas.costs import Costs
 from schemas.report import Report
+from stream.core import figures
 from stream.core.batch import Batch, Ints
 from stream.core.decider import Decider
 from stream.core.model import Model, matrix
@@ -91,4 +92,4 @@ def backtest(
             )
         done += len(rejects) + len(sieve.batch)
         progress(done, len(dataset))
-    return Backtest(dataset, costs, run.ledger.report(costs.currency), kept, Batch.concat(bad))
+    return Backtest(dataset, costs, figures.report(run.ledger, costs), kept, Batch.concat(bad))

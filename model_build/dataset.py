@@ -35,7 +35,7 @@ class Dataset:
         self._fields, self._columns, self._costs = fields, columns, costs
         self.notes = notes  # what the user should hear, such as labels that matched nothing
         self.names = list(fields.theirs)
-        self.timed = "time" in fields
+        self.timed, self.time_zone = "time" in fields, columns.time_zone
         findings = list(find_problems(fields, costs))
         if columns.minor_units and "amount" in fields:
             findings += _to_major_units(fields, costs)
@@ -84,10 +84,10 @@ class Dataset:
             }
             yield Batch(origin), {field: column.cells(rows["row"]) for field, column in columns.items()}
 
-    def checked(self, features: Sequence[Feature]) -> Iterator[Sieve]:
+    def checked(self, features: Sequence[Feature], tokeniser: Tokeniser | None = None) -> Iterator[Sieve]:
         """The chunks as the worker would check them, with `@weight` and `@current` besides."""
         self.require(features)
-        intake = _FileIntake(features, self._costs, Tokeniser(token_hex()), ColumnMap())
+        intake = _FileIntake(features, self._costs, tokeniser or Tokeniser(token_hex()), ColumnMap())
         weight, current = self._numbers(WEIGHT, 1), self._numbers(CURRENT_DECISION, np.nan)
         for origin, cells in self.cells(intake.fields):
             origin["@weight"], origin["@current"] = weight[origin["@row"]], current[origin["@row"]]

@@ -11,12 +11,14 @@ import numpy as np
 from model_build.dataset import Dataset
 from model_build.evaluation import Evaluation
 from model_build.feature_choice import candidates, fitted_to
+from model_build.histories import after_restarts, derive_for_training
 from schemas.costs import Costs
 from schemas.manifest import Feature
 from schemas.refusal import Refusal
 from stream.core.batch import Batch, Floats, Ints, Mask
+from stream.core.entries import first_of_each, keys_of
 from stream.core.model import Matrix, matrix
-from stream.core.recent import first_of_each, keys_of
+from stream.core.tokens import Tokeniser
 
 FEWEST_OF_A_CLASS = 20
 _BAD_ROWS_SHOWN = 3
@@ -41,6 +43,11 @@ class Examples:
     @property
     def weight(self) -> Floats:
         return self.facts["@weight"]
+
+    @property
+    def lessons(self) -> Matrix:
+        """The rows to fit on. A model is judged on `rows`, which are as the worker would see them."""
+        return self.facts.columns.get("@lessons", self.rows)
 
     def take(self, rows: Ints) -> "Examples":
         return replace(self, rows=self.rows[rows], facts=self.facts.take(rows))
@@ -70,13 +77,18 @@ def examples_of(
     """The known features, or those that `patterns` name. Raises `Refusal` if there is too little to learn."""
     wanted = candidates(dataset, patterns)
     batch, left_out = usable_rows(dataset, wanted, skip_bad_rows)
-    return as_examples(batch, [fitted_to(feature, batch) for feature in wanted], dataset.timed), left_out
+    features = [
+        fitted_to(each, batch) for each in wanted if not (each.derived and np.isnan(batch[each.name]).all())
+    ]
+    return as_examples(batch, features, dataset.timed), left_out
 
 
 def as_examples(batch: Batch, features: Sequence[Feature], timed: bool) -> Examples:
     facts = Batch(
         {name: batch[name] for name in ("fraud", "time", "card_id", "@worth", "@weight", "@current")}
     )
+    if any(feature.derived for feature in features):
+        facts["@lessons"] = matrix(after_restarts(batch, features), features)
     return Examples(features, matrix(batch, features), facts, timed)
 
 
@@ -90,9 +102,11 @@ def usable_rows(
             "and give it with --columns, or give a file of labels with --labels"
         )
     batch, left_out = good_rows(dataset, features, skip_bad_rows)
+    new = first_of_each(batch["@key"])
+    left_out.counts["repeated"], batch = int((~new).sum()), batch.where(new)
+    derive_for_training(batch, features)  # from unlabelled payments too
     keep = np.ones(len(batch), bool)
     for reason, unwanted in (
-        ("repeated", ~first_of_each(batch["@key"])),
         ("refunded", batch["@worth"] < 0),
         ("unlabelled", np.isnan(batch["fraud"])),
         ("weightless", batch["@weight"] == 0),
@@ -104,11 +118,14 @@ def usable_rows(
 
 
 def good_rows(
-    dataset: Dataset, features: Sequence[Feature], skip_bad_rows: bool | None
+    dataset: Dataset,
+    features: Sequence[Feature],
+    skip_bad_rows: bool | None,
+    tokeniser: Tokeniser | None = None,
 ) -> tuple[Batch, LeftOut]:
     """Raises `Refusal` at bad rows unless told to skip them. None means that the user has no such choice."""
     good, bad = [], []
-    for sieve in dataset.checked(features):
+    for sieve in dataset.checked(features, tokeniser):
         sieve.batch["@key"] = keys_of(sieve.batch)
         del sieve.batch.columns["transaction_id"]  # the key stands for it, in a fraction of the memory
         good.append(sieve.batch)

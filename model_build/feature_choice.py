@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -15,25 +16,32 @@ from schemas.column_map import CURRENT_DECISION, WEIGHT
 from schemas.label import Label
 from schemas.manifest import Feature
 from schemas.refusal import Refusal, first_problem
-from schemas.transaction import PAPER_FLAGS, PAPER_NUMBERS, Transaction
+from schemas.transaction import COORDINATES, PAPER_FLAGS, PAPER_NUMBERS, Transaction
 from stream.core.batch import Batch
+from stream.core.features import DERIVED, derivable
 from stream.core.model import feature_values
 from stream.core.tokens import Tokeniser
 
-KNOWN = (*PAPER_NUMBERS, *PAPER_FLAGS, "amount", "category")
+KNOWN = tuple(dict.fromkeys((*PAPER_NUMBERS, *PAPER_FLAGS, "amount", "category", *DERIVED)))
 MOST_FEATURES = 1000
 MOST_CATEGORIES = 100
 _FEWEST_OF_A_CATEGORY = 5  # a rarer text teaches nothing, and may name a person
 
-_NEVER = {*Transaction.model_fields, *Label.model_fields, WEIGHT, CURRENT_DECISION} - {"amount"}
+_NEVER = {*Transaction.model_fields, *Label.model_fields, WEIGHT, CURRENT_DECISION, *COORDINATES} - {"amount"}
 _IDS = r"(?i)|(.*[_ ])?id|index|unnamed: \d+|__unnamed__\d+|__index_level_\d+__"
 _FLAG_WORDS = ["true", "false", "yes", "no"]
 
 
 def candidates(dataset: Dataset, patterns: Sequence[str]) -> list[Feature]:
     """The features to read, all allowing gaps until the rows have been seen."""
-    names = [name for pattern in patterns for name in _matches(pattern, dataset.names)]
-    names = list(dict.fromkeys(names)) or [name for name in KNOWN if name in dataset.names]
+    derived = [
+        name
+        for name in derivable(dataset.names)
+        if name not in dataset.names or dataset.frame[name].has_nulls()
+    ]
+    offered = list(dict.fromkeys([*dataset.names, *derived]))
+    names = [name for pattern in patterns for name in _matches(pattern, offered)]
+    names = list(dict.fromkeys(names)) or [name for name in KNOWN if name in offered]
     if not names:
         raise Refusal(
             "no column is a known feature, such as amount or distance_from_home; "
@@ -41,7 +49,15 @@ def candidates(dataset: Dataset, patterns: Sequence[str]) -> list[Feature]:
         )
     if len(names) > MOST_FEATURES:
         raise Refusal(f"--features names {len(names):,} columns; choose at most {MOST_FEATURES:,}")
-    return [feature_named(name, dataset.frame[name]) for name in names]
+    return [
+        _derived(name, dataset) if name in derived else feature_named(name, dataset.frame[name])
+        for name in names
+    ]
+
+
+def _derived(name: str, dataset: Dataset) -> Feature:
+    kind: Literal["flag", "number"] = "flag" if name in PAPER_FLAGS else "number"
+    return Feature(name=name, kind=kind, gaps=True, derived=True, time_zone=dataset.time_zone)
 
 
 def feature_named(name: str, cells: pl.Series) -> Feature:
@@ -53,6 +69,8 @@ def feature_named(name: str, cells: pl.Series) -> Feature:
 
 def fitted_to(feature: Feature, batch: Batch) -> Feature:
     """With the categories that these rows have, commonest first; and with gaps only if they have some."""
+    if feature.derived:
+        return feature
     values = feature_values(batch, feature)
     if feature.kind != "category":
         gaps = np.isnan(values)

@@ -37,8 +37,8 @@ def sample(examples: Examples, shares: Floats, resampling: Resampling, seed: int
     fraud = kept.fraud
     weight = kept.weight / np.where(fraud, kept.weight[fraud].mean(), kept.weight[~fraud].mean())
     if resampling != "smote":
-        return Sample(kept.rows, fraud, weight)
-    rows, fraud = smote(kept.features, kept.rows, fraud, seed)
+        return Sample(kept.lessons, fraud, weight)
+    rows, fraud = smote(kept.features, kept.lessons, fraud, seed)
     return Sample(rows, fraud, np.concatenate([weight, np.ones(len(rows) - len(weight))]))
 
 

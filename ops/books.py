@@ -10,6 +10,7 @@ from schemas.deployment import Deployment
 from schemas.refusal import Refusal
 from schemas.report import Report
 from stream import deployment
+from stream.core import figures
 from stream.core.ledger import Ledger
 from stream.core.parcel import Role
 from stream.core.runs import LIVE, books, totals
@@ -17,6 +18,7 @@ from stream.kafka.admin import Admin
 from stream.kafka.compacted import Compacted
 from stream.kafka.reader import Reader
 from stream.settings import Place
+from stream.tenure import offsets_in
 
 
 class Books:
@@ -38,6 +40,12 @@ class Books:
         """Wait some seconds for the next commit."""
         await self._ledger.follow()
 
+    def offsets(self) -> dict[TopicPartition, int]:
+        """How far the workers have read each input partition."""
+        return {
+            at: offset for ledger in self._ledger.values.values() for at, offset in offsets_in(ledger).items()
+        }
+
     def totals(self) -> dict[str, Ledger]:
         """By run, with no windows, which makes it cheap enough to call after each `follow`."""
         return totals(chain.from_iterable(values.items() for values in self._ledger.values.values()))
@@ -50,7 +58,7 @@ class Books:
         elif run not in ledgers:
             kept = ", ".join(name for name in ledgers if name != LIVE) or "none"
             raise Refusal(f"the books have no run {run}; the runs that they keep: {kept}")
-        return run, ledgers.get(run, Ledger()).report(self.deployment[0].costs.currency)
+        return run, figures.report(ledgers.get(run, Ledger()), self.deployment[-1].costs)
 
 
 def title(run: str) -> str:

@@ -50,7 +50,7 @@ class _Incoming(GenerateJsonSchema):
 
 def json_schemas(features: Sequence[Feature] = ()) -> dict[str, JsonSchemaValue]:
     """By name. `features` are those of the model that is to score the transactions."""
-    incoming = {"transaction": _transaction(features), "label": Label}
+    incoming: dict[str, type[BaseModel]] = {"transaction": _transaction(features), "label": Label}
     schemas = {
         **{name: each.model_json_schema(schema_generator=_Incoming) for name, each in incoming.items()},
         **{name: each.model_json_schema(mode="serialization") for name, each in _WE_WRITE.items()},

@@ -38,14 +38,14 @@ class Publisher:
                 if self.rate:
                     await asyncio.sleep(started + self.transactions_sent / self.rate - time.monotonic())
                 labels = self._take_labels(cells) if self.label_delay is not None else None
-                await writer.send([_parcel(Role.TRANSACTIONS, cells)], [OURS])
+                await writer.send([_parcel(Role.TRANSACTIONS, cells)])
                 self.transactions_sent += len(cells["run"])
                 if labels:
                     delayed.create_task(self._send_later(labels, writer))
 
     async def _send_later(self, labels: Parcel, writer: Writer) -> None:
         await asyncio.sleep(self.label_delay or 0)
-        await writer.send([labels], [OURS])
+        await writer.send([labels])
         self.labels_sent += len(labels.values)
 
     def _slices(self, dataset: Dataset, fields: Sequence[str]) -> Iterator[Cells]:
@@ -88,4 +88,4 @@ def _parcel(role: Role, cells: Cells) -> Parcel:
     keys = [
         str(card or id_).encode() for card, id_ in zip(cells["card_id"], cells["transaction_id"], strict=True)
     ]
-    return Parcel(role, keys, encode_rows(cells), route(keys))
+    return Parcel(role, keys, encode_rows(cells), route(keys), [[OURS]] * len(keys))

@@ -17,7 +17,7 @@ WEIGHT, CURRENT_DECISION = "sample_weight", "current_decision"
 
 OUR_NAMES = frozenset(
     {*Transaction.model_fields, *RawFacts.model_fields, *Label.model_fields, *PAPER_NUMBERS, *PAPER_FLAGS}
-    | {WEIGHT, CURRENT_DECISION}
+    | {"category", WEIGHT, CURRENT_DECISION}
 )
 
 

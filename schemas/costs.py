@@ -1,5 +1,6 @@
 """What each outcome of a decision is worth."""
 
+from hashlib import sha256
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, ValidationInfo, field_validator, model_validator
@@ -21,11 +22,16 @@ class Costs(TomlFile):
     currency: Currency = "USD"
     average_amount: float = Field(80, gt=0, le=MAX_AMOUNT, description="For transactions with no amount.")
     max_threshold: float = Field(0.9, gt=0, le=1, description="A payment this likely to be fraud alerts.")
+    dispute_days: int = Field(120, ge=0, le=3650, description="How long a chargeback may take to come.")
     permit_genuine: Payoff = Payoff(share=0.2)
     permit_fraud: Payoff = Payoff(share=-0.7)
     alert_fraud: Payoff = Payoff(fixed=-30)
     alert_genuine: Payoff = Payoff(fixed=-35)
     rates: dict[Currency, PositiveFloat] = Field({}, description="One unit of each, in `currency`.")
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256(self.model_dump_json().encode()).hexdigest()[:8]
 
     @field_validator("permit_genuine", "permit_fraud", "alert_fraud", "alert_genuine", mode="before")
     @classmethod

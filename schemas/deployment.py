@@ -15,4 +15,5 @@ class Deployment(BaseModel, frozen=True):
     homes: int = Field(description="The number of home partitions.")
     costs: Costs
     key_fingerprint: str | None
-    features: tuple[Feature, ...] = Field(description="The model's, so that a replay knows what to send.")
+    model: str | None = Field(None, description="Absent if `seed` made the deployment.")
+    features: tuple[Feature, ...] = Field((), description="The model's, so that a replay knows what to send.")

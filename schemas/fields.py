@@ -11,7 +11,7 @@ MAX_NESTING = 200
 MAX_TEXT_LENGTH = 256
 MAX_AMOUNT = 1e10
 MAX_NUMBER = 3.4e38  # models score in float32
-FIRST_YEAR, LAST_YEAR = 1970, 2199
+FIRST_YEAR, LAST_YEAR = 1970, 2099
 
 
 def _text_or(other: core_schema.CoreSchema, name: str) -> GetPydanticSchema:

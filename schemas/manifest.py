@@ -2,11 +2,12 @@
 
 from itertools import pairwise
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from schemas.fields import FieldName, Number, Probability
-from schemas.transaction import Transaction
+from schemas.transaction import COORDINATES, Transaction
 
 METADATA_KEY = "fraudgate"
 
@@ -21,6 +22,8 @@ class Feature(Part):
     name: FieldName
     kind: Literal["number", "flag", "category"] = "number"
     gaps: bool = Field(False, description="Whether it may be absent, in which case the model sees NaN.")
+    derived: bool = Field(False, description="Whether the worker computes it where a producer sends none.")
+    time_zone: ZoneInfo | None = Field(None, description="In which a derived one tells the hour; else UTC.")
     categories: tuple[str, ...] = Field((), description="The model sees the position here, or else NaN.")
 
     @model_validator(mode="after")
@@ -28,6 +31,10 @@ class Feature(Part):
         reserved = self.name in Transaction.model_fields and (self.name, self.kind) != ("amount", "number")
         if reserved or self.name.startswith("@"):
             raise ValueError(f"{self.name} cannot be a feature")
+        if self.name in COORDINATES:
+            raise ValueError(f"{self.name} cannot be a feature, because decisions carry no coordinates")
+        if self.derived and not self.gaps:
+            raise ValueError(f"{self.name} must allow gaps, because a new card has no history")
         if self.kind == "category" and not self.gaps:
             raise ValueError(f"{self.name} must allow gaps, because a category that is new is one")
         return self

@@ -12,6 +12,19 @@ class Confusion(BaseModel):
     permit_genuine: int
 
 
+class Provisional(BaseModel):
+    """The profit of all decisions on what is known so far. An unlabelled permit counts as genuine."""
+
+    permits: float
+    alerts_low: float = Field(description="If every unlabelled alert turns out the worse way.")
+    alerts_high: float
+
+
+class Range(BaseModel):
+    low: float
+    high: float
+
+
 class Figures(BaseModel):
     transactions: int = Field(description="Those decided: alerts and permits.")
     alerts: int
@@ -23,10 +36,12 @@ class Figures(BaseModel):
     profit: float = Field(description="Over labelled transactions.")
     approve_all_profit: float = Field(description="Had every labelled transaction been permitted.")
     expected_profit: float = Field(description="Over all scored transactions, from the probabilities alone.")
+    provisional: Provisional
 
 
 class Window(Figures):
     start: datetime
+    mature: Range | None = Field(description="The final profit, once labels are complete past the disputes.")
 
 
 class Windows(BaseModel):
@@ -48,4 +63,7 @@ class LabelCounts(BaseModel):
 class Report(Figures):
     currency: str
     labels: LabelCounts
+    corrections: int = Field(description="Labels that `reconcile` has matched and sent.")
+    labels_complete_through: datetime | None
+    models: dict[str, Figures] = Field(description="Each model's own share of the total.")
     windows: Windows

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 PAPER_NUMBERS = ("distance_from_home", "distance_from_last_transaction", "ratio_to_median_purchase_price")
 PAPER_FLAGS = ("repeat_retailer", "used_chip", "used_pin_number", "online_order")
+COORDINATES = ("latitude", "longitude", "home_latitude", "home_longitude")
 
 
 class Transaction(BaseModel):
@@ -31,7 +32,6 @@ class RawFacts(BaseModel):
     """The fields of a transaction from which features are derived."""
 
     merchant_id: Text | None = None
-    category: Text | None = None
     latitude: Latitude | None = None
     longitude: Longitude | None = None
     home_latitude: Latitude | None = None
@@ -46,6 +46,8 @@ def field_types(message: type[BaseModel]) -> dict[str, Any]:
 def transaction_fields(features: Sequence["Feature"]) -> dict[str, Any]:
     """The type of each field that a model with these features reads from a transaction."""
     types = field_types(Transaction)
+    if any(feature.derived for feature in features):
+        types |= field_types(RawFacts)
     for feature in features:
         kind: Any = {"number": Number, "flag": Flag, "category": Text}[feature.kind]
         kind = Amount if feature.name == "amount" else kind

@@ -2,19 +2,25 @@
 
 import uuid
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 from aiokafka import TopicPartition
 
+from schemas.costs import Costs
 from schemas.deployment import STATE_FORMAT, Deployment
 from schemas.refusal import Refusal
+from stream import topics
 from stream.core.parcel import Parcel, Role
 from stream.core.tokens import Tokeniser
 from stream.kafka.admin import Admin
 from stream.kafka.compacted import read_compacted
 from stream.kafka.reader import Reader
 from stream.kafka.writer import Writer
-from stream.settings import CardIds, Place
+from stream.settings import CardIds, Founding, Place
+
+if TYPE_CHECKING:
+    from stream.core.model import Model
 
 
 def tokeniser(settings: CardIds, otherwise: str | None = None) -> Tokeniser:
@@ -40,7 +46,22 @@ async def read(place: Place, admin: Admin) -> list[Deployment]:
     return accepted
 
 
-async def register(place: Place, admin: Admin, mine: Deployment) -> None:
+async def establish(settings: Founding, admin: Admin, costs: Costs, model: "Model | None" = None) -> int:
+    """Create the deployment, or check that we fit in with it, and return its number of homes."""
+    known = await read(settings, admin)
+    homes = await topics.prepare(
+        admin, topics.names(settings), known[0].homes if known else None, settings.partitions
+    )
+    mine = Deployment(homes=homes, costs=costs, key_fingerprint=tokeniser(settings).fingerprint)
+    if model:
+        mine = mine.model_copy(update={"model": model.name, "features": model.features})
+    elif known and not conflict(known, mine):  # the workers' model and costs are still the latest
+        mine = known[-1].model_copy(update={"key_fingerprint": mine.key_fingerprint})
+    await _register(settings, admin, mine)
+    return homes
+
+
+async def _register(place: Place, admin: Admin, mine: Deployment) -> None:
     """Raises `Refusal` if the deployment differs. Of two first workers that differ, one does."""
     records = await read(place, admin)
     if not conflict(records, mine) and records[-1:] != [mine]:

@@ -102,7 +102,7 @@ def _columns(role: Role, cursor: Cursor, records: list[Record]) -> Batch:
         {
             "@value": values,
             "@ours": np.fromiter([OURS in record.headers for record in records], bool, count),
-            "@label": np.full(count, role is Role.LABELS),
+            "@kind": np.full(count, routing.KINDS[role], np.int8),
             "@partition": np.full(count, cursor.partition.partition),
             "@offset": np.fromiter(map(attrgetter("offset"), records), np.int64, count),
             "@timestamp": timestamps.clip(0, int(_LAST_TIMESTAMP)) * 1000,

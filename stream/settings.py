@@ -44,15 +44,27 @@ class CardIds(BaseModel):
         return self
 
 
-class WorkerSettings(Place, CardIds):
+class Founding(Place, CardIds):
+    """What a process needs to create a deployment, or to join one."""
+
     partitions: int = Field(
         4, ge=1, le=4096, title="N", description="For the transactions topic, if it is new"
     )
+
+
+class WorkerSettings(Founding):
     remember: int = Field(
         1_000_000,
         ge=1,
         le=10**9,
         title="N",
         description="Decisions kept for repeats and labels, over all workers",
+    )
+    hold: float = Field(900, ge=0, le=1e9, title="SECONDS", description="How long an alert holds its payment")
+    retry: float = Field(
+        600, ge=0, le=1e9, title="SECONDS", description="How long a cardholder's word lets a retry pass"
+    )
+    retrain_after: int = Field(
+        1000, ge=1, title="N", description="Wrong decisions at which a model is to be retrained"
     )
     accept_gap: bool = Field(False, description="Go on although input was deleted before it was read")

@@ -9,8 +9,9 @@ import uvloop
 from aiokafka.errors import KafkaError
 
 from schemas.column_map import ColumnMap
-from schemas.deployment import Deployment
 from stream import deployment, topics
+from stream.core.aftermath import Terms
+from stream.core.batch import SECOND
 from stream.core.decider import Decider
 from stream.core.policy import MONEY_UNIT
 from stream.core.rules import Rules
@@ -51,17 +52,10 @@ async def _run(settings: WorkerSettings, decider: Decider, columns: ColumnMap) -
 
 async def _set_up(settings: WorkerSettings, admin: Admin, decider: Decider, columns: ColumnMap) -> Site:
     names, tokeniser = topics.names(settings), deployment.tokeniser(settings)
-    records = await deployment.read(settings, admin)
-    homes = await topics.prepare(admin, names, records[0].homes if records else None, settings.partitions)
+    homes = await deployment.establish(settings, admin, decider.costs, decider.model)
     batch_bytes = await topics.check_settings(admin, names)
-    mine = Deployment(
-        homes=homes,
-        costs=decider.costs,
-        key_fingerprint=tokeniser.fingerprint,
-        features=decider.model.features,
-    )
-    await deployment.register(settings, admin, mine)
-    rules = Rules(decider, tokeniser, columns, names, homes, settings.remember)
+    terms = Terms(int(settings.hold * SECOND), int(settings.retry * SECOND), settings.retrain_after)
+    rules = Rules(decider, tokeniser, columns, names, homes, terms, settings.remember)
     return Site(
         settings, rules, batch_bytes, await admin.partition_counts(names[role] for role in topics.INPUTS)
     )

@@ -1,7 +1,7 @@
 """One unbroken spell of owning a home partition: fence, restore, then one batch after another."""
 
 import time
-from collections.abc import AsyncIterator, Iterator, MutableMapping
+from collections.abc import AsyncIterator, Iterator, Mapping, MutableMapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from stream.core.home import Home
 from stream.core.parcel import Parcel, Role
 from stream.core.rules import Rules
 from stream.inbox import Inbox
-from stream.kafka.compacted import read_compacted
+from stream.kafka.compacted import read_compacted, read_in_parts
 from stream.kafka.reader import Reader
 from stream.kafka.writer import Writer
 from stream.settings import WorkerSettings
@@ -35,6 +35,12 @@ class Site:
     rules: Rules
     batch_bytes: int
     partitions: dict[str, int]  # of the input topics, which may grow
+
+
+def offsets_in(ledger: Mapping[bytes, bytes]) -> dict[TopicPartition, int]:
+    """How far a home has read, from its ledger records."""
+    rows = msgspec.json.decode(ledger.get(_OFFSETS, b"[]"))
+    return {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
 
 
 class Tenure:
@@ -67,14 +73,15 @@ class Tenure:
 
     async def _restore(self) -> None:
         """The writer has fenced the last owner, so the state topics now end where they will stay."""
-        stored = {}
-        for role in topics.STATE:
-            partition = TopicPartition(self._site.rules.topics[role], self.number)
-            stored[role] = await read_compacted(self._reader, partition)
-        self._table.update(((self.number, key), value) for key, value in stored[Role.LEDGER].items())
-        self._home = Home(self.number, self._site.rules, stored)
-        rows = msgspec.json.decode(stored[Role.LEDGER].get(_OFFSETS, b"[]"))
-        self.offsets = {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
+        self._home = Home(self.number, self._site.rules)
+        at = {role: TopicPartition(self._site.rules.topics[role], self.number) for role in topics.STATE}
+        ledger = await read_compacted(self._reader, at[Role.LEDGER])
+        self._table.update(((self.number, key), value) for key, value in ledger.items())
+        self._home.restore(Role.LEDGER, ledger)
+        self._home.restore(Role.JOURNAL, await read_compacted(self._reader, at[Role.JOURNAL]))
+        async for part in read_in_parts(self._reader, at[Role.HISTORY]):
+            self._home.restore(Role.HISTORY, part)
+        self.offsets = offsets_in(ledger)
         self._inbox = Inbox(self._reader, self.offsets, accept_gap=self._site.settings.accept_gap)
 
     @property

@@ -11,7 +11,9 @@ from aiokafka.errors import KafkaError
 from schemas.refusal import Refusal
 from stream.core.batch import Batch
 from stream.core.parcel import Role
+from stream.kafka.connection import refusal_for
 from stream.kafka.group import GroupApp
+from stream.kafka.handshake import obstacle
 from stream.tenure import Site, Table, Tenure
 
 _OPEN_TRANSACTIONS = 8  # at once, so that one partition computes while others wait for the broker
@@ -92,23 +94,35 @@ class Worker:
     async def _own(self, number: int) -> None:
         """Serve a home for as long as it is ours. After any fault, start over from what Kafka holds."""
         pause = _FIRST_RETRY_SECONDS
-        while True:
-            await self._app.settled.wait()
-            started = time.monotonic()
-            try:
-                await self._serve(number)
-                continue
-            except Refusal as refusal:
-                self._refusal = refusal
-                return self.stop()
-            except (KafkaError, TimeoutError) as error:
-                log.warning("home interrupted", home=number, cause=repr(error))
-            except Exception:
-                log.exception("home failed", home=number)
-            # If we were fenced, the pause is when the group tells us, before we fence the new owner in turn.
-            steady = time.monotonic() - started > _LAST_RETRY_SECONDS
-            pause = _FIRST_RETRY_SECONDS if steady else min(2 * pause, _LAST_RETRY_SECONDS)
-            await asyncio.sleep(pause)
+        try:
+            while True:
+                await self._app.settled.wait()
+                started = time.monotonic()
+                if await self._faults(number):
+                    # If we were fenced, the group says so in this pause, before we fence the new owner.
+                    steady = time.monotonic() - started > _LAST_RETRY_SECONDS
+                    pause = _FIRST_RETRY_SECONDS if steady else min(2 * pause, _LAST_RETRY_SECONDS)
+                    await asyncio.sleep(pause)
+        except Refusal as refusal:
+            self._refusal = refusal
+            self.stop()
+
+    async def _faults(self, number: int) -> bool:
+        """Whether one tenure ends in a fault. Raises `Refusal` for one that no retry will mend."""
+        try:
+            await self._serve(number)
+            return False
+        except Refusal:
+            raise
+        except (KafkaError, TimeoutError) as error:
+            log.warning("home interrupted", home=number, cause=repr(error))
+            if lasting := refusal_for(error):
+                raise lasting from None
+            if (found := await obstacle(self._site.settings, self._site.settings.servers)) and found.lasting:
+                raise found.refusal from None
+        except Exception:
+            log.exception("home failed", home=number)
+        return True
 
     async def _serve(self, number: int) -> None:
         started = time.monotonic()

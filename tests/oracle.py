@@ -27,7 +27,7 @@ def decide(probability, amount):
 
 
 def books(transactions, labels=()):
-    """Decisions by (card, id), and the figures. Each transaction has a `probability`; times are in seconds."""
+    """Decisions by (card, id), and the figures. Each transaction has a `probability`, and seconds."""
     verdicts = {}
     rank = {None: 0, False: 1, True: 2}
     for label in sorted(labels, key=lambda label: (label["labeled_at"], rank[label["fraud"]])):

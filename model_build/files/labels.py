@@ -8,7 +8,7 @@ from model_build.files.fields import Fields
 from model_build.files.problems import first_problems
 from schemas.refusal import Refusal
 from stream.core.batch import NO_TIME, Batch
-from stream.core.labels import best_of_each, ranked
+from stream.core.labels import best_of_each, rank
 
 
 def join_labels(data: Fields, labels: Fields) -> list[str]:
@@ -19,7 +19,8 @@ def join_labels(data: Fields, labels: Fields) -> list[str]:
     pairs = _pairs(data, labels)
     if pairs.is_empty():
         raise Refusal(f"no label in {labels.path} has the id and card of a transaction in {data.path}")
-    best = pairs[best_of_each(ranked(_messages(labels))[pairs["label"].to_numpy()], pairs["row"].to_numpy())]
+    rank(messages := _messages(labels))
+    best = pairs[best_of_each(messages.take(pairs["label"].to_numpy()), pairs["row"].to_numpy())]
     own = data["fraud"] if "fraud" in data else Typed(pl.Series(dtype=pl.Boolean).clear(len(data.line)))
     fraud = own.values.clone().scatter(best["row"], labels["fraud"].values.gather(best["label"]))
     data["fraud"] = Typed(fraud, None if own.text is None else own.text.clone().scatter(best["row"], None))
@@ -77,8 +78,6 @@ def _messages(labels: Fields) -> Batch:
     times = labels["labeled_at"].values.cast(pl.Int64) if "labeled_at" in labels else None
     return Batch(
         {
-            "transaction_id": labels["transaction_id"].values.to_numpy(),
-            "card_id": np.full(count, None),
             "fraud": labels["fraud"].values.cast(pl.Float64).to_numpy(),
             "labeled_at": np.full(count, NO_TIME) if times is None else times.fill_null(NO_TIME).to_numpy(),
             "@timestamp": np.zeros(count, np.int64),

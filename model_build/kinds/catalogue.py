@@ -78,9 +78,9 @@ def _boosting(_size: Size, seed: int) -> list[Any]:
     # held-out tenth, stops at random.
     return [
         Boosting(
-            max_iter=300,
+            max_iter=150,
             l2_regularization=5,
-            max_features=0.5,
+            max_features=0.3,
             early_stopping=False,
             random_state=seed,
         )

@@ -29,4 +29,6 @@ async def decisions(drain: Drain, expected: pl.DataFrame) -> None:
 async def one_each(drain: Drain, rows: int, roles: tuple[Role, ...], fields: pl.Schema) -> None:
     found = await output(drain.settings, roles, fields)
     if not rows == len(found) == found.n_unique():
-        raise RuntimeError(f"{len(found):,} messages, {found.n_unique():,} of them distinct, for {rows:,} inputs")
+        raise RuntimeError(
+            f"{len(found):,} messages, {found.n_unique():,} of them distinct, for {rows:,} inputs"
+        )

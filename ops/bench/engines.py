@@ -8,7 +8,9 @@ from ops.broker import KAFKA_VERSION, LOGGER, class_path, java
 from ops.process import FRAUDGATE
 from stream.settings import WorkerSettings
 
-_STREAMS = f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}+com.microsoft.onnxruntime:onnxruntime:1.22.0+{LOGGER}"
+_STREAMS = (
+    f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}+com.microsoft.onnxruntime:onnxruntime:1.22.0+{LOGGER}"
+)
 _COMPILER = "org.eclipse.jdt:ecj:3.46.0"  # the Java runtime that we have has no compiler
 _JVM = "-XX:+UseParallelGC -Xmx1g"
 

@@ -63,7 +63,9 @@ class Rig:
 
     async def fill(self, parcels: Iterable[Parcel], partitions: int = 4) -> WorkerSettings:
         """Settings whose transactions topic holds these messages."""
-        source = WorkerSettings(broker=self.broker, transactions_topic=next(self._names), partitions=partitions)
+        source = WorkerSettings(
+            broker=self.broker, transactions_topic=next(self._names), partitions=partitions
+        )
         async with Admin.open(source) as admin:
             await admin.create({source.topic(Role.TRANSACTIONS): (partitions, {})})
         async with Writer.open(source, topics.names(source)) as writer:
@@ -98,7 +100,8 @@ async def _sample(drain: Drain, reader: Reader, process: psutil.Process, rows: i
         elif written >= rows and time.monotonic() - moved > 2:
             return
         elif time.monotonic() - moved > _STALL_SECONDS:
-            raise RuntimeError(f"stalled at {written:,} of {rows:,}:\n{log.read_text()[-3000:]}")
+            output = await asyncio.to_thread(log.read_text)
+            raise RuntimeError(f"stalled at {written:,} of {rows:,}:\n{output[-3000:]}")
         await asyncio.sleep(0.2)
 
 

@@ -24,12 +24,12 @@ def plain(rows: int) -> Iterator[pl.DataFrame]:
         numbers = np.arange(start, min(start + _CHUNK, rows))
         random = np.random.default_rng(start)
         known = {
-            "transaction_id": pl.format("tx-{}", pl.Series(numbers).cast(str).str.zfill(10)),
-            "card_id": pl.format("card-{}", pl.Series(random.integers(0, _CARDS, len(numbers)))),
+            "transaction_id": "tx-" + pl.Series(numbers).cast(str).str.zfill(10),
+            "card_id": "card-" + pl.Series(random.integers(0, _CARDS, len(numbers))).cast(str),
             "time": pl.Series(rfc3339(_START + numbers * 1000)),
             "amount": pl.Series(random.lognormal(3.9, 1, len(numbers)).round(2)),
         }
-        yield pl.concat([pl.select(**known), paper_like(len(numbers), seed=1000 + start)], how="horizontal")
+        yield pl.concat([pl.DataFrame(known), paper_like(len(numbers), seed=1000 + start)], how="horizontal")
 
 
 def keyed(chunk: pl.DataFrame) -> Parcel:

@@ -17,6 +17,17 @@ COMMANDS = {
     "worker": "Decide transactions from Kafka",
     "replay": "Publish a test set as a new run, and print its report",
     "report": "Print the books",
+    "seed": "Load card histories from an export, with no decisions",
+    "forget": "Erase a card",
+    "block": "Make a card's payments alert",
+    "unblock": "Lift a card's block",
+    "archive": "Write decisions and labels to daily Parquet files",
+    "reconcile": "Match late labels against the archive, and correct the books",
+    "explain": "Show why an archived decision was made",
+    "dashboard": "Serve a live page of the books",
+    "redrive": "Submit the records behind dead letters again",
+    "doctor": "List the topics, settings and ACLs that a deployment needs, and what is amiss",
+    "schema": "Write JSON Schemas of the messages and files",
 }
 
 

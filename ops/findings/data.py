@@ -15,9 +15,13 @@ def data_section(examples: Examples, left_out: LeftOut) -> Section:
     features = examples.features
     texts = [
         f"{len(examples):,} labelled payments, {examples.fraud.sum():,} of them fraud.",
-        f"Features: {', '.join(feature.name for feature in features)}.",
+        f"Features: {', '.join(each.name for each in features if not each.derived) or 'none as given'}.",
     ]
-    if gappy := [feature.name for feature in features if feature.gaps and feature.kind != "category"]:
+    if derived := [feature.name for feature in features if feature.derived]:
+        texts.append(f"Derived from raw payments, here and in the worker: {', '.join(derived)}.")
+    if gappy := [
+        each.name for each in features if each.gaps and each.kind != "category" and not each.derived
+    ]:
         texts.append(f"With gaps: {', '.join(gappy)}. {_GAPS}")
     return Section("The data", [*map(Prose, texts), *left_out_notes(left_out)])
 

@@ -69,5 +69,10 @@ def objects(values: Iterable[Any], count: int = -1) -> Column:
     return np.fromiter(values, object, count)
 
 
+def as_bytes(rows: Column) -> list[bytes]:
+    """Each row of a structured array."""
+    return list(np.ascontiguousarray(rows).view(f"V{rows.itemsize}").tolist())
+
+
 def absent(texts: Column) -> Mask:
     return ~texts.astype(bool)

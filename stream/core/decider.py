@@ -16,7 +16,7 @@ class Decider:
     costs: Costs
 
     def decide(self, transactions: Batch) -> None:
-        """Add `@probability`, `@threshold`, `@alert`, `@refund` and `@reason` to the batch."""
+        """Add `@probability`, `@threshold`, `@alert`, `@overruled` and `@reason` to the batch."""
         worth = transactions["@worth"]
         refund = worth < 0
         probability = self.model.probabilities(matrix(transactions, self.model.features))
@@ -34,6 +34,6 @@ class Decider:
             "@probability": probability,
             "@threshold": threshold,
             "@alert": alert | unscorable,
-            "@refund": refund,
+            "@overruled": np.zeros(len(worth), bool),
             "@reason": reason,
         }

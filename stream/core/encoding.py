@@ -10,54 +10,37 @@ import numpy as np
 import orjson
 from pydantic import BaseModel
 
-from schemas.dead_letter import DeadLetter
-from schemas.decision import Decision
 from stream.core.batch import NO_TIME, Batch, Ints
-from stream.core.model import Model, feature_values
 
 _encode = msgspec.json.Encoder().encode
-_CHOICES = np.array(["permit", "alert"], object)
 _FLAGS = {0.0: False, 1.0: True}
+_TIMES = {"time", "labeled_at", "until"}
 
 
-def encode_decisions(decided: Batch, model: Model) -> list[bytes]:
-    features = {feature.name: feature_values(decided, feature).tolist() for feature in model.features}
-    copied = ("transaction_id", "card_id", "amount", "currency", "run")
-    return _encode_as(
-        Decision,
-        {name: decided[name].tolist() for name in copied}
-        | {name: decided[f"@{name}"].tolist() for name in ("probability", "threshold", "reason")}
-        | {
-            "time": rfc3339(decided["time"]),
-            "decision": _CHOICES[decided["@alert"].view(np.int8)].tolist(),
-            "model": repeat(model.name),
-            "features": _rows(features),
-        },
-    )
-
-
-def encode_dead_letters(rejects: Batch, topic: str) -> list[bytes]:
-    return _encode_as(
-        DeadLetter,
-        {name: rejects[name].tolist() for name in ("transaction_id", "run")}
-        | {name: rejects[f"@{name}"].tolist() for name in ("partition", "offset", "field", "reason")}
-        | {"topic": repeat(topic)},
-    )
+def encode_as(message: type[BaseModel], rows: Batch, made: Mapping[str, Iterable[Any]]) -> list[bytes]:
+    """Each field comes from `made`, or else from the column of its name, or else is left out."""
+    columns = (made[name] if name in made else cells(rows, name) for name in message.model_fields)
+    return list(map(_encode, map(_mirror(message), *columns)))
 
 
 def encode_messages(messages: Batch) -> list[bytes]:
     """Checked transactions or labels, under our names, as messages that read back as the same rows."""
-    fields: dict[str, Iterable[Any]] = {}
-    for name, column in messages.columns.items():
-        if name == "fraud":
-            fields[name] = map(_FLAGS.get, column.tolist())
-        elif not name.startswith("@"):
-            fields[name] = rfc3339(column) if column.dtype == np.int64 else column.tolist()
-    return encode_rows(fields)
+    names = [name for name in messages.columns if not name.startswith("@")]
+    return encode_rows({name: cells(Batch({name: messages[name]}), name) for name in names})
 
 
 def encode_rows(columns: Mapping[str, Iterable[Any]]) -> list[bytes]:
-    return list(map(_encode, _rows(columns)))
+    return list(map(_encode, structs(columns)))
+
+
+def cells(rows: Batch, name: str) -> Iterable[Any]:
+    """A column, with or without "@" before its name, as JSON has it."""
+    column = rows.columns.get(f"@{name}", rows.columns.get(name))
+    if column is None:
+        return repeat(None)
+    if name in _TIMES:
+        return rfc3339(column)
+    return map(_FLAGS.get, column.tolist()) if name == "fraud" else column.tolist()
 
 
 def rfc3339(times: Ints) -> list[str | None]:
@@ -72,20 +55,17 @@ def rfc3339(times: Ints) -> list[str | None]:
     return texts
 
 
-def _encode_as(message: type[BaseModel], columns: Mapping[str, Iterable[Any]]) -> list[bytes]:
-    rows = map(_mirror(message), *(columns[name] for name in message.model_fields))
-    return list(map(_encode, rows))
-
-
-def _rows(columns: Mapping[str, Iterable[Any]]) -> Iterable[Any]:
+def structs(columns: Mapping[str, Iterable[Any]]) -> Iterable[Any]:
+    """Rows that encode as JSON objects, at a fraction of the cost of dicts."""
     return map(_struct(tuple(columns)), *columns.values())
 
 
 @cache
 def _mirror(message: type[BaseModel]) -> type:
     """A struct with the message's fields. Those with a default are left out of the JSON when null."""
-    fields = message.model_fields.items()
-    specs: list[Any] = [name if field.is_required() else (name, Any, None) for name, field in fields]
+    fields = list(message.model_fields.items())
+    # A struct's defaults must come last, so the required fields get one that no value equals.
+    specs = [(name, Any, ... if field.is_required() else None) for name, field in fields]
     return msgspec.defstruct(message.__name__, specs, omit_defaults=True, gc=False)
 
 

@@ -1,67 +1,106 @@
 """One home partition: records in, and everything that they cause out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import groupby
 
-from stream.core import routing
-from stream.core.batch import Batch, objects
-from stream.core.encoding import encode_dead_letters, encode_decisions
+from stream.core import commands, routing
+from stream.core.aftermath import Aftermath
+from stream.core.batch import Batch
+from stream.core.outbox import Outbox
 from stream.core.parcel import Parcel, Role
 from stream.core.rules import Rules
 from stream.core.run import Run
-from stream.core.runs import Runs
+from stream.core.runs import LIVE, Runs
+from stream.core.turns import in_turns
 
 
 class Home:
     """Decides the cards whose home this is, and forwards the messages of all others."""
 
-    def __init__(self, number: int, rules: Rules, stored: Mapping[Role, Mapping[bytes, bytes]]) -> None:
-        """`stored` has the newest value of each key that this home has sent to its state topics."""
-        self._number = number
-        self._rules = rules
-        self._runs = Runs(lambda: Run(rules.decider, max(rules.remember // rules.homes, 1)), stored)
+    def __init__(self, number: int, rules: Rules) -> None:
+        self._number, self._rules = number, rules
+        self._outbox = Outbox(number)
+        self._aftermath = Aftermath(rules.terms, rules.decider.costs.currency, self._outbox)
+        remember = max(rules.remember // rules.homes, 1)
+        self._runs = Runs(
+            lambda name: Run(rules.decider, remember, self._aftermath if name == LIVE else None)
+        )
+
+    def restore(self, role: Role, records: Mapping[bytes, bytes | None]) -> None:
+        """Load the newest value of each key of a state topic: the ledger first, and history in parts."""
+        self._runs.restore(role, records)
 
     def process(self, records: Batch, now: int, *, caught_up: bool) -> list[Parcel]:
         """The parcels must be committed all or none. If none, this object is ahead of them: discard it.
 
-        Records have `@value`, the ORIGIN columns, `@label` if they are labels, and `@ours`.
+        Records have `@value`, the ORIGIN columns, `@kind` and `@ours`.
         """
-        parcels: list[Parcel] = []
+        self._outbox.now = now
         if len(records):
-            for run, transactions in self._admit(
-                Role.TRANSACTIONS, records.where(~records["@label"]), parcels
-            ):
-                parcels += self._publish(run.decide(transactions))
-            for run, labels in self._admit(Role.LABELS, records.where(records["@label"]), parcels):
-                run.label(labels, now)
-        clock = now if caught_up else None
-        for run in self._runs.overdue(clock):
-            parcels.append(self._unkeyed(Role.UNMATCHED_LABELS, run.give_up_labels(clock)))
-        for role, changes in self._runs.changes().items():
-            parcels.append(Parcel(role, list(changes), list(changes.values()), self._number))
-        return [parcel for parcel in parcels if parcel.values]
+            self._obey([*map(commands.decode, records["@value"][records["@kind"] == routing.COMMAND])], now)
+            transactions, labels = self._admit(Role.TRANSACTIONS, records), self._admit(Role.LABELS, records)
+            for run in transactions | labels:
+                self._work(run, transactions.get(run, Batch({})), labels.get(run, Batch({})), now)
+        if caught_up:
+            self._runs.sweep(now)
+        for unmatched in self._runs.give_up_labels(now if caught_up else None):
+            self._outbox.unmatched(unmatched)
+        for role, keys, values in self._runs.changes():
+            self._outbox.add(Parcel(role, keys, values, self._number))
+        return self._outbox.empty()
 
-    def _admit(self, role: Role, records: Batch, parcels: list[Parcel]) -> Iterator[tuple[Run, Batch]]:
-        """Check the records, add parcels for those that don't stay here, and give the rest by run."""
-        if not len(records):
-            return
+    def _admit(self, role: Role, records: Batch) -> dict[Run, Batch]:
+        """Check the records of one kind, send off those that don't stay here, and give the rest by run."""
+        if not len(records := records.where(records["@kind"] == routing.KINDS[role])):
+            return {}
         messages, rejects = self._rules.read(role, records)
         if len(rejects):
-            parcels.append(
-                self._unkeyed(Role.DEAD_LETTERS, encode_dead_letters(rejects, self._rules.topics[role]))
-            )
+            self._outbox.dead_letters(rejects, self._rules.topics[role])
             for run, dead in self._runs.split(rejects):
                 (run.count_dead_labels if role is Role.LABELS else run.count_dead_transactions)(dead)
-        if len(messages):
-            routing.address(messages)
-            here = messages["@route"] % self._rules.homes == self._number
-            if not here.all():
-                parcels.append(routing.forward(messages.where(~here), role))
-            yield from self._runs.split(messages.where(here))
+        if not len(messages):
+            return {}
+        routing.address(messages)
+        here = messages["@route"] % self._rules.homes == self._number
+        if not here.all():
+            self._outbox.add(routing.forward(messages.where(~here), role))
+        return dict(self._runs.split(messages.where(here)))
 
-    def _publish(self, decided: Batch) -> Iterator[Parcel]:
-        values = objects(encode_decisions(decided, self._rules.decider.model), len(decided))
-        for role, rows in ((Role.ALERTS, decided["@alert"]), (Role.PERMITS, ~decided["@alert"])):
-            yield Parcel(role, decided["@key"][rows].tolist(), values[rows].tolist(), decided["@route"][rows])
+    def _work(self, run: Run, transactions: Batch, labels: Batch, now: int) -> None:
+        delicate = (
+            set(labels["card_id"][run.aftermath.concerns(labels)]) if run.aftermath and len(labels) else set()
+        )
+        for undecided, heard in in_turns(transactions, labels, delicate):
+            if len(undecided):
+                self._outbox.decisions(run.decide(undecided, now), self._rules.decider)
+            if len(heard):
+                run.label(heard, now)
 
-    def _unkeyed(self, role: Role, values: list[bytes]) -> Parcel:
-        return Parcel(role, [None] * len(values), values, self._number)
+    def _obey(self, orders: list[commands.Command], now: int) -> None:
+        for kind, alike in groupby(orders, type):
+            live = self._runs.touch(LIVE)
+            if kind is commands.Correction:
+                live.correct([each for each in alike if isinstance(each, commands.Correction)])
+            elif kind is commands.Seed:
+                live.history.seed(
+                    {each.card: each.history for each in alike if isinstance(each, commands.Seed)}, now
+                )
+            else:
+                for order in alike:
+                    self._obey_one(order, live, now)
+
+    def _obey_one(self, order: commands.Command, live: Run, now: int) -> None:
+        match order:
+            case commands.Forget(card):
+                self._runs.forget(card)
+                self._outbox.act("forget", card_id=card)
+            case commands.Block(card, reason):
+                self._aftermath.blocks.impose(card, now)
+                self._outbox.act("block", card_id=card, reason=reason)
+            case commands.Unblock(card, reason):
+                self._aftermath.blocks.lift(card)
+                self._outbox.act("unblock", card_id=card, reason=reason)
+            case commands.LabelsComplete(through):
+                live.ledger.declare_complete(through)
+            case commands.WrongDecisions():
+                self._aftermath.tally(order)

@@ -1,56 +1,92 @@
-"""Which of a transaction's labels counts, and what it adds to the books."""
+"""Which of a transaction's labels counts.
+
+Labels travel as a batch with `transaction_id`, `card_id`, `fraud`, `source`, `labeled_at` and `tiebreak`.
+Of two for one transaction, the one with the greater (labeled_at, tiebreak) counts.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from stream.core.batch import NO_TIME, Batch, Column, Floats, Ints, Mask
-from stream.core.recent import KEY, keys_of
+from stream.core.batch import NO_TIME, Batch, Column, Ints, Mask, objects
+from stream.core.entries import FRAUD, verdicts
 
-UNKNOWN, GENUINE, FRAUD = 0, 1, 2  # verdicts; a retraction makes one unknown again
-NEVER_LABELED, INLINE = NO_TIME, NO_TIME + 1  # older than any `labeled_at`
-
-LABEL = np.dtype([("key", KEY), ("verdict", "i1"), ("labeled_at", "<i8"), ("tiebreak", "<i8")])
+CARDHOLDER = "cardholder"
+CONFIRMING = frozenset({CARDHOLDER, "analyst", "chargeback"})
 
 
-def verdicts(fraud: Floats) -> Ints:
-    return np.where(fraud == 1, FRAUD, np.where(fraud == 0, GENUINE, UNKNOWN))
+class OneLabel(NamedTuple):
+    """A row of such a batch, for where labels are stored or sent one by one."""
+
+    transaction_id: str
+    card_id: str | None
+    fraud: float  # NaN retracts
+    source: str | None
+    labeled_at: int
+    tiebreak: int
 
 
-def ranked(labels: Batch) -> Column:
-    """Each label as a LABEL. Of two for one transaction, the greater (labeled_at, tiebreak) counts.
+def rows_of(labels: Batch) -> list[OneLabel]:
+    return list(map(OneLabel, *(labels[name].tolist() for name in OneLabel._fields)))
+
+
+def batch_of(rows: Sequence[OneLabel]) -> Batch:
+    """Of at least one row."""
+    ids, cards, fraud, sources, times, tiebreaks = zip(*rows, strict=True)
+    columns = (
+        objects(ids),
+        objects(cards),
+        np.array(fraud, float),
+        objects(sources),
+        np.array(times),
+        np.array(tiebreaks),
+    )
+    return Batch(dict(zip(OneLabel._fields, columns, strict=True)))
+
+
+def rank(labels: Batch) -> None:
+    """Give labels from the topic their `labeled_at` and `tiebreak`.
 
     Record timestamps are too coarse to order a quick correction, so the offset settles those. Where the
     sender gave two labels one time, the graver verdict counts, whichever came first.
     """
-    rows = np.empty(len(labels), LABEL)
     untimed = labels["labeled_at"] == NO_TIME
-    rows["key"] = keys_of(labels)
-    rows["verdict"] = verdicts(labels["fraud"])
-    rows["labeled_at"] = np.where(untimed, labels["@timestamp"], labels["labeled_at"])
-    rows["tiebreak"] = np.where(untimed, labels["@offset"] + FRAUD + 1, rows["verdict"])
-    return rows
+    labels["labeled_at"] = np.where(untimed, labels["@timestamp"], labels["labeled_at"])
+    labels["tiebreak"] = np.where(untimed, labels["@offset"] + FRAUD + 1, verdicts(labels["fraud"]))
 
 
-def outranks(label: Column, other: Column) -> Mask:
-    tied = label["labeled_at"] == other["labeled_at"]
-    return np.where(tied, label["tiebreak"] > other["tiebreak"], label["labeled_at"] > other["labeled_at"])
+def from_any(sources: frozenset[str], labels: Batch) -> Mask:
+    found = {source: str(source).lower() in sources for source in set(labels["source"].tolist())}
+    return np.fromiter(map(found.get, labels["source"].tolist()), bool, len(labels))
 
 
-def best_of_each(labels: Column, slots: Ints) -> Ints:
-    """The row of the label that counts, for each slot that these labels are about."""
-    order = np.lexsort((labels["tiebreak"], labels["labeled_at"], slots))
-    return order.compress(np.append(slots[order][1:] != slots[order][:-1], True))
+def confirms(labels: Batch) -> Mask:
+    marked: Mask = (labels["fraud"] == 1) & from_any(CONFIRMING, labels)
+    return marked
 
 
-def observed(entries: Column) -> dict[str, Column]:
-    """What remembered decisions add to the books, by their verdicts."""
-    counted = ~entries["refund"]
-    fraud, genuine = counted & (entries["verdict"] == FRAUD), counted & (entries["verdict"] == GENUINE)
-    alert = entries["alert"]
-    return {
-        "alert_fraud": alert & fraud,
-        "alert_genuine": alert & genuine,
-        "permit_fraud": ~alert & fraud,
-        "permit_genuine": ~alert & genuine,
-        "profit": fraud * entries["if_fraud"] + genuine * entries["if_genuine"],
-        "approve_all_profit": fraud * entries["permit_if_fraud"] + genuine * entries["permit_if_genuine"],
-    }
+def best_of_each(labels: Batch, about: Ints) -> Ints:
+    """The row of the label that counts, for each transaction. `about` numbers the transactions in any way."""
+    order = np.lexsort((labels["tiebreak"], labels["labeled_at"], about))
+    return order.compress(np.append(about[order][1:] != about[order][:-1], True))
+
+
+def revised(entries: Column, labels: Batch) -> Column:
+    """Each entry after one label. A confirmation, even an old one, holds while the verdict is fraud."""
+    tied = labels["labeled_at"] == entries["labeled_at"]
+    wins = np.where(
+        tied, labels["tiebreak"] > entries["tiebreak"], labels["labeled_at"] > entries["labeled_at"]
+    )
+    after = entries.copy()
+    after["verdict"][wins] = verdicts(labels["fraud"][wins])
+    for field in ("labeled_at", "tiebreak"):
+        after[field][wins] = labels[field][wins]
+    after["confirmed"] = (after["verdict"] == FRAUD) & (entries["confirmed"] | confirms(labels))
+    return after
+
+
+def differs(before: Column, after: Column) -> Mask:
+    moved = [before[field] != after[field] for field in ("labeled_at", "tiebreak", "confirmed")]
+    marked: Mask = moved[0] | moved[1] | moved[2]
+    return marked

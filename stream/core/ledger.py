@@ -1,17 +1,14 @@
 """The books: counts and integer money for each minute, hour and day of event time, and in total."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import json
+from msgspec import Struct, json
 
-from schemas.report import Confusion, Figures, LabelCounts, Report
 from stream.core.batch import SECOND, Column, Ints
-from stream.core.policy import MONEY_UNIT
 
 Row = Counter[str]  # a figure that was never booked is 0
 Entries = Mapping[str, Column]  # for some figures, what each transaction adds
@@ -55,33 +52,78 @@ class Windows:
         self.changed.add(start)
 
 
+class Marks(Struct):
+    """What a ledger knows besides sums. Only the first two mean anything once partitions are added up."""
+
+    started: int | None = None  # the timestamp of the first record, which orders runs
+    complete_through: int | None = None  # every label up to this time has been booked
+    last_correction: int = 0
+    models: list[str] = []
+
+
 class Ledger:
     def __init__(self) -> None:
         self.total = Row()
         self.windows = {name: Windows(grain) for name, grain in GRAINS.items()}
-        self.started: int | None = None  # the timestamp of the first record, which orders runs
+        self.models: dict[str, Row] = defaultdict(Row)
+        self.marks = Marks()
+        self._changed_models: set[str] = set()
+        self._stored_marks: bytes | None = None
+
+    def start(self, timestamp: int) -> None:
+        if self.marks.started is None:
+            self.marks.started = timestamp
+
+    def declare_complete(self, through: int) -> None:
+        self.marks.complete_through = through
+
+    def admits(self, correction: int) -> bool:
+        """Whether a correction's sequence number is new. From then on it is not."""
+        new = correction > self.marks.last_correction
+        self.marks.last_correction = max(correction, self.marks.last_correction)
+        return new
+
+    def model_number(self, name: str) -> int:
+        if name not in self.marks.models:
+            self.marks.models.append(name)
+        return self.marks.models.index(name)
 
     def count(self, **figures: int) -> None:
         """Add to the total alone what belongs in no window."""
         _add(self.total, figures.items())
 
-    def book(self, times: Ints, entries: Entries) -> None:
-        """Add each transaction's entries to its windows. Negative entries take a booking back."""
+    def book(self, times: Ints, entries: Entries, models: Column | None = None) -> None:
+        """Add each transaction's entries to its windows and its model. Negative ones take a booking back."""
         if not len(times):
             return
-        order = np.argsort(times, kind="stable")
-        seconds = times[order] // SECOND
-        table = np.array(list(entries.values()), np.int64).take(order, axis=1)
+        if models is not None and not (same := models == models[0]).all():
+            for part in (same, ~same):
+                self.book(times[part], {name: column[part] for name, column in entries.items()}, models[part])
+            return
+        seconds, table = times // SECOND, np.array(list(entries.values()), np.int64)
+        if (seconds[1:] < seconds[:-1]).any():
+            order = np.argsort(seconds)
+            seconds, table = seconds[order], table.take(order, axis=1)
         for windows in self.windows.values():
             sums = _sum_by_window(seconds, table, windows.grain)
             for start, figures in sums:
                 windows.add(start, zip(entries, figures, strict=True))
-        for _, figures in sums:  # of days, none of which is ever dropped
-            _add(self.total, zip(entries, figures, strict=True))
+        days = (figures for _, figures in sums)  # the last grain, of which no window is ever dropped
+        whole = list(zip(entries, map(sum, zip(*days, strict=True)), strict=True))
+        _add(self.total, whole)
+        if models is not None:
+            self._changed_models.add(model := self.marks.models[models[0]])
+            _add(self.models[model], whole)
 
     def changes(self) -> Iterator[tuple[str, bytes | None]]:
-        """The total and each window that changed since the last call. None stands for a dropped one."""
-        yield "total", json.encode({"started": self.started, **self.total})
+        """The total, and all else that changed since the last call. None stands for a dropped window."""
+        yield "total", json.encode(self.total)
+        if (marks := json.encode(self.marks)) != self._stored_marks:
+            self._stored_marks = marks
+            yield "marks", marks
+        while self._changed_models:
+            model = self._changed_models.pop()
+            yield f"model/{model}", json.encode(self.models[model])
         for name, windows in self.windows.items():
             for start in windows.changed:
                 row = windows.rows.get(start)
@@ -89,29 +131,27 @@ class Ledger:
             windows.changed.clear()
 
     def absorb(self, key: str, value: bytes) -> None:
-        """Add one stored row. Rows of several partitions add up to the books of them all."""
-        row = json.decode(value)
-        if key == "total":
-            started = row.pop("started")
-            self.started = min(started, self.started or started)
-            _add(self.total, row.items())
-        else:
-            name, start = key.split("/")
-            self.windows[name].add(int(start), row.items())
-            self.windows[name].changed.discard(int(start))
+        """Add one stored record. Those of several partitions add up to the books of them all."""
+        match key.split("/"):
+            case ["marks"]:
+                self._absorb_marks(value)
+            case ["total"]:
+                _add(self.total, json.decode(value).items())
+            case ["model", model]:
+                _add(self.models[model], json.decode(value).items())
+            case [grain, start]:
+                self.windows[grain].add(int(start), json.decode(value).items())
+                self.windows[grain].changed.clear()
 
-    def report(self, currency: str) -> Report:
-        windows = {
-            name: [
-                {"start": datetime.fromtimestamp(start, UTC), **_figures(row)}
-                for start, row in sorted(each.rows.items())
-            ]
-            for name, each in self.windows.items()
-        }
-        labels = {name: self.total[f"labels_{name}"] for name in LabelCounts.model_fields}
-        return Report.model_validate(
-            {**_figures(self.total), "currency": currency, "labels": labels, "windows": windows}
-        )
+    def _absorb_marks(self, value: bytes) -> None:
+        marks = json.decode(value, type=Marks)
+        if self._stored_marks:
+            starts = [at for at in (marks.started, self.marks.started) if at is not None]
+            marks.started = min(starts, default=None)
+            marks.complete_through = (
+                min(marks.complete_through or 0, self.marks.complete_through or 0) or None
+            )
+        self.marks, self._stored_marks = marks, value
 
 
 def _add(row: Row, figures: Iterable[tuple[str, int]]) -> None:
@@ -129,13 +169,3 @@ def _sum_by_window(seconds: Ints, table: Ints, grain: Grain) -> list[tuple[int, 
     opens[::_MOST_SUMMED] = True
     cuts = oldest + np.flatnonzero(opens[oldest:])
     return list(zip(starts[cuts].tolist(), np.add.reduceat(table, cuts, axis=1).T.tolist(), strict=True))
-
-
-def _figures(row: Row) -> dict[str, Any]:
-    figures = {
-        name: row[name] / MONEY_UNIT if "profit" in name else row[name] for name in Figures.model_fields
-    }
-    return figures | {
-        "transactions": row["alerts"] + row["permits"],
-        "confusion": {name: row[name] for name in Confusion.model_fields},
-    }

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from schemas.manifest import METADATA_KEY, Calibration, Feature, Isotonic, Manifest, Sigmoid
 from schemas.refusal import Refusal, first_problem
 from stream.core.batch import Batch, Column, Floats
+from stream.core.features import DERIVED
 
 Matrix = NDArray[np.float32]
 
@@ -49,6 +50,8 @@ class Model:
             raise Refusal(f"not an ONNX model that can run here: {_one_line(error)}") from None
         self.manifest = _read_manifest(self._graph)
         self.features = self.manifest.features
+        if unknown := [each.name for each in self.features if each.derived and each.name not in DERIVED]:
+            raise Refusal(f"this fraudgate cannot derive the feature {unknown[0]}; upgrade it")
         self.name = f"{self.manifest.kind}-{sha256(onnx).hexdigest()[:8]}"
         self._score_check_rows()
 

@@ -35,3 +35,4 @@ class Parcel(NamedTuple):
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
     route: int | Ints  # of all the messages or of each; modulo the topic's partitions, it is the partition
+    headers: Sequence[list[tuple[str, bytes]]] | None = None  # of each message

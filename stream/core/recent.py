@@ -1,49 +1,14 @@
 """The newest decisions: what spots a repeat, and what a label is booked against."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from secrets import randbits
 
 import numpy as np
-from xxhash import xxh3_128_digest
 
-from stream.core.batch import Batch, Column, Ints, Mask
+from stream.core.batch import Column, Ints
+from stream.core.entries import ENTRY
 
-KEY = np.dtype([("high", "<u8"), ("low", "<u8")])
-ENTRY = np.dtype(
-    [
-        ("key", KEY),
-        ("time", "<i8"),
-        ("alert", "?"),
-        ("refund", "?"),
-        # Payoffs are fixed when the decision is made, so new costs never rewrite old books.
-        ("if_fraud", "<i8"),
-        ("if_genuine", "<i8"),
-        ("permit_if_fraud", "<i8"),
-        ("permit_if_genuine", "<i8"),
-        # The label that counts, as `labels` defines it.
-        ("verdict", "i1"),
-        ("labeled_at", "<i8"),
-        ("tiebreak", "<i8"),
-    ]
-)
 PAGE = 256  # entries in a full journal record
-
-
-def keys_of(messages: Batch) -> Column:
-    """A 128-bit hash of each (card, id): wide enough that no two payments will ever share one."""
-    pairs = zip(messages["card_id"].tolist(), messages["transaction_id"].tolist(), strict=True)
-    texts = [f"{len(card)}:{card}{id_}" if card else f":{id_}" for card, id_ in pairs]
-    return np.frombuffer(b"".join(map(xxh3_128_digest, map(str.encode, texts))), KEY)
-
-
-def first_of_each(keys: Column) -> Mask:
-    """Marks the rows whose key no earlier row has."""
-    high = np.sort(keys["high"])
-    if (high[1:] != high[:-1]).all():
-        return np.ones(len(keys), bool)
-    first = np.zeros(len(keys), bool)
-    first[np.unique(keys.view("V16"), return_index=True)[1]] = True
-    return first
 
 
 class Recent:
@@ -125,11 +90,12 @@ class Recent:
         slot = start % self._capacity
         return start.to_bytes(8) + self._entries[slot : slot + end - start].tobytes()
 
-    def restore(self, records: Iterable[bytes]) -> None:
-        """Load the newest journal record of each key. Stale and overlapping ones do no harm."""
+    def restore(self, records: Mapping[str, bytes]) -> None:
+        """Pick our own from a run's journal records. Stale and overlapping ones do no harm."""
+        own = (record for key, record in records.items() if key.startswith(("page/", "rest/")))
         pieces: list[memoryview] = []
         end = 0
-        for record in sorted(records, key=lambda record: record[:8]):
+        for record in sorted(own, key=lambda record: record[:8]):
             start = int.from_bytes(record[:8])
             if start > end:
                 pieces, self._added, end = [], start, start

@@ -1,18 +1,23 @@
 """Finds each message's home partition, and wraps those that arrived elsewhere for their one hop."""
 
+from collections.abc import Sequence
 from itertools import repeat
 
 import numpy as np
 from murmurhash2 import murmurhash2
 
-from stream.core.batch import Batch, Column, Ints, objects
+from stream.core import commands
+from stream.core.batch import Batch, Column, Ints, as_bytes, objects
 from stream.core.encoding import encode_messages
 from stream.core.intake import ORIGIN
 from stream.core.parcel import Parcel, Role
 
+TRANSACTION, LABEL, COMMAND = range(3)  # what a record is, in its `@kind`
+KINDS = {Role.TRANSACTIONS: TRANSACTION, Role.LABELS: LABEL}
+
 _KAFKA_SEED = 0x9747B28C
 # A rerouted record's key says what it is and where it first arrived.
-_ENVELOPE = np.dtype([("@label", "?"), *((name, ">i8") for name in ORIGIN)])
+_ENVELOPE = np.dtype([("@kind", "i1"), *((name, ">i8") for name in ORIGIN)])
 
 
 def route(keys: list[bytes]) -> Ints:
@@ -22,21 +27,27 @@ def route(keys: list[bytes]) -> Ints:
 
 def address(messages: Batch) -> None:
     """Add `@key`, the card or else the transaction's id, and its `@route`."""
-    pairs = zip(messages["card_id"].tolist(), messages["transaction_id"].tolist(), strict=True)
-    keys = [(card or id_).encode() for card, id_ in pairs]
+    cards = messages["card_id"]
+    keys = list(map(str.encode, np.where(cards.astype(bool), cards, messages["transaction_id"]).tolist()))
     messages["@key"], messages["@route"] = objects(keys, len(keys)), route(keys)
 
 
 def forward(messages: Batch, role: Role) -> Parcel:
     envelopes = np.empty(len(messages), _ENVELOPE)
-    envelopes["@label"] = role is Role.LABELS
+    envelopes["@kind"] = KINDS[role]
     for name in ORIGIN:
         envelopes[name] = messages[name]
-    keys = envelopes.view(f"V{_ENVELOPE.itemsize}").tolist()
-    return Parcel(Role.REROUTED, keys, encode_messages(messages), messages["@route"])
+    return Parcel(Role.REROUTED, as_bytes(envelopes), encode_messages(messages), messages["@route"])
+
+
+def order(orders: Sequence[commands.Command], routes: int | Ints) -> Parcel:
+    """Their timestamp is 0, so a home takes them ahead of any backlog on the input topics."""
+    envelopes = np.zeros(len(orders), _ENVELOPE)
+    envelopes["@kind"] = COMMAND
+    return Parcel(Role.REROUTED, as_bytes(envelopes), list(map(commands.encode, orders)), routes)
 
 
 def unwrap(keys: list[bytes]) -> dict[str, Column]:
-    """The `@label` and ORIGIN columns of rerouted records, as they were where the records first arrived."""
+    """The `@kind` and ORIGIN columns of rerouted records, as they were where the records first arrived."""
     envelopes = np.frombuffer(b"".join(keys), _ENVELOPE)
-    return {"@label": envelopes["@label"]} | {name: envelopes[name].astype(np.int64) for name in ORIGIN}
+    return {"@kind": envelopes["@kind"]} | {name: envelopes[name].astype(np.int64) for name in ORIGIN}

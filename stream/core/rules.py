@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from schemas.column_map import ColumnMap
+from stream.core.aftermath import Terms
 from stream.core.batch import Batch
 from stream.core.decider import Decider
 from stream.core.intake import Intake, LabelIntake, TransactionIntake
@@ -19,6 +20,7 @@ class Rules:
     columns: ColumnMap
     topics: Mapping[Role, str]
     homes: int
+    terms: Terms
     remember: int  # decisions, over all homes
 
     def read(self, role: Role, records: Batch) -> tuple[Batch, Batch]:

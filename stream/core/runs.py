@@ -2,70 +2,103 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeVar
+
+import numpy as np
 
 from stream.core.batch import Batch
 from stream.core.ledger import Ledger
 from stream.core.parcel import Role
 from stream.core.run import Run
 
+V = TypeVar("V")
+
 LIVE = ""
 REPLAYS_KEPT = 3
 
-Changes = dict[Role, dict[bytes, bytes | None]]
+Changes = tuple[Role, list[bytes], list[bytes | None]]
 
 
 class Runs:
     """The runs of one home partition. A state record's key is a run's name, a slash, and its own key."""
 
-    def __init__(self, new_run: Callable[[], Run], stored: Mapping[Role, Mapping[bytes, bytes]]) -> None:
-        self._runs: dict[str, Run] = defaultdict(new_run)
+    def __init__(self, new_run: Callable[[str], Run]) -> None:
+        self._new_run = new_run
+        self._runs: dict[str, Run] = {}
         self._touched: set[str] = set()
-        self._replay_keys: dict[str, set[tuple[Role, bytes]]] = defaultdict(set)
-        for role, records in stored.items():
-            for name, own in _by_run(records.items()).items():
-                self._runs[name].restore(role, own)
-                if name != LIVE:
-                    self._replay_keys[name].update((role, f"{name}/{key}".encode()) for key in own)
+        self._replay_keys: dict[str, dict[Role, set[str]]] = defaultdict(lambda: defaultdict(set))
+
+    def restore(self, role: Role, records: Mapping[bytes, bytes | None]) -> None:
+        by_run: dict[str, dict[str, bytes | None]] = defaultdict(dict)
+        for name, key, value in _parse(records.items()):
+            by_run[name][key] = value
+        for name, own in by_run.items():
+            if (
+                role is Role.LEDGER or name in self._runs
+            ):  # the ledger comes first, and a deleted run has none
+                self._get(name).restore(role, own)
+                self._note_keys(name, role, own)
+
+    def touch(self, name: str) -> Run:
+        """A run that is about to change."""
+        self._touched.add(name)
+        return self._get(name)
 
     def split(self, messages: Batch) -> Iterator[tuple[Run, Batch]]:
         for name, part in messages.split_by("run"):
-            run = self._touch(name or LIVE)
-            if run.ledger.started is None:
-                run.ledger.started = int(part["@timestamp"][0])
+            run = self.touch(name or LIVE)
+            run.ledger.start(int(part["@timestamp"][0]))
             yield run, part
 
-    def overdue(self, now: int | None) -> list[Run]:
-        """The runs with labels to give up."""
-        return [self._touch(name) for name, run in self._runs.items() if run.waiting.overdue(now)]
+    def give_up_labels(self, now: int | None) -> Iterator[Batch]:
+        for name, run in self._runs.items():
+            if run.waiting.overdue(now):
+                unmatched = self.touch(name).give_up_labels(now)
+                unmatched["run"] = np.full(len(unmatched), name or None, object)
+                yield unmatched
 
-    def _touch(self, name: str) -> Run:
-        self._touched.add(name)
+    def sweep(self, now: int) -> None:
+        for name, run in self._runs.items():
+            if run.history.sweep(now):
+                self.touch(name)
+
+    def forget(self, card: str) -> None:
+        for name in self._runs:
+            self.touch(name).forget(card)
+
+    def changes(self) -> Iterator[Changes]:
+        """State records for all that changed since the last call. All but the latest replays are deleted."""
+        if len(self._runs) > REPLAYS_KEPT:
+            for name in self._runs.keys() - {
+                LIVE,
+                *latest({name: run.ledger for name, run in self._runs.items()}),
+            }:
+                del self._runs[name]
+                for role, keys in self._replay_keys.pop(name, {}).items():
+                    yield _keyed(name, role, dict.fromkeys(keys))
+        for name in self._touched & self._runs.keys():
+            for role, records in self._runs[name].changes():
+                self._note_keys(name, role, records)
+                yield _keyed(name, role, records)
+        self._touched.clear()
+
+    def _get(self, name: str) -> Run:
+        if name not in self._runs:
+            self._runs[name] = self._new_run(name)
         return self._runs[name]
 
-    def changes(self) -> Changes:
-        """State records for all that changed since the last call. All but the latest replays are deleted."""
-        changes: Changes = defaultdict(dict)
-        if len(self._runs) > REPLAYS_KEPT:
-            kept = latest({name: run.ledger for name, run in self._runs.items()})
-            for name in self._runs.keys() - kept:
-                del self._runs[name]
-                for role, key in self._replay_keys.pop(name, ()):
-                    changes[role][key] = None
-        for name in self._touched & self._runs.keys():
-            for role, own_key, value in self._runs[name].changes():
-                key = f"{name}/{own_key}".encode()
-                changes[role][key] = value
-                if name != LIVE:
-                    keys = self._replay_keys[name]
-                    (keys.discard if value is None else keys.add)((role, key))
-        self._touched.clear()
-        return changes
+    def _note_keys(self, name: str, role: Role, records: Mapping[str, bytes | None]) -> None:
+        if name != LIVE:
+            keys = self._replay_keys[name][role]
+            keys.update(records)
+            keys.difference_update([key for key, value in records.items() if value is None])
 
 
 def latest(ledgers: Mapping[str, Ledger]) -> list[str]:
-    """The runs that are kept: live traffic if there is any, then replays from the newest."""
-    replays = sorted(ledgers.keys() - {LIVE}, key=lambda name: (ledgers[name].started, name), reverse=True)
-    return [LIVE] * (LIVE in ledgers) + replays[:REPLAYS_KEPT]
+    """The runs that are kept: live traffic if there has been any, then replays from the newest."""
+    started = {name: at for name, ledger in ledgers.items() if (at := ledger.marks.started) is not None}
+    replays = sorted(started.keys() - {LIVE}, key=lambda name: (started[name], name), reverse=True)
+    return [LIVE] * (LIVE in started) + replays[:REPLAYS_KEPT]
 
 
 def books(records: Iterable[tuple[bytes, bytes]]) -> dict[str, Ledger]:
@@ -78,17 +111,14 @@ def books(records: Iterable[tuple[bytes, bytes]]) -> dict[str, Ledger]:
 
 def totals(records: Iterable[tuple[bytes, bytes]]) -> dict[str, Ledger]:
     """As `books`, but with no windows."""
-    return books(record for record in records if record[0].endswith(b"/total"))
+    return books(record for record in records if record[0].endswith((b"/total", b"/marks")))
 
 
-def _by_run(records: Iterable[tuple[bytes, bytes]]) -> dict[str, dict[str, bytes]]:
-    runs: dict[str, dict[str, bytes]] = defaultdict(dict)
-    for name, key, value in _parse(records):
-        runs[name][key] = value
-    return runs
+def _keyed(name: str, role: Role, records: Mapping[str, bytes | None]) -> Changes:
+    return role, list(map(str.encode, map(f"{name}/".__add__, records))), list(records.values())
 
 
-def _parse(records: Iterable[tuple[bytes, bytes]]) -> Iterator[tuple[str, str, bytes]]:
+def _parse(records: Iterable[tuple[bytes, V]]) -> Iterator[tuple[str, str, V]]:
     """A key with no slash belongs to no run."""
     for full_key, value in records:
         name, slash, key = full_key.decode().partition("/")

@@ -1,78 +1,68 @@
-"""Labels that came before their transaction."""
+"""Labels that came before their transaction, or after its decision was forgotten."""
 
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-import msgspec
-import numpy as np
-
-from stream.core.batch import SECOND, Column
-from stream.core.labels import LABEL
+from stream.core.batch import SECOND, Batch, Column, as_bytes
+from stream.core.kept import Kept
+from stream.core.labels import OneLabel, rows_of
 
 PATIENCE = 3600 * SECOND
 
 
 class Early(NamedTuple):
     since: int
-    rank: tuple[int, int]
-    label: bytes  # one LABEL
-    message: bytes  # what to publish if its transaction never comes
+    label: OneLabel
 
 
-class Waiting:
-    """Holds the best label of each transaction that is yet to come, oldest first."""
+class Waiting(Kept[Early]):
+    """Holds the best label of each transaction that is not known, oldest first."""
 
     def __init__(self, capacity: int) -> None:
+        super().__init__("waiting", Early)
         self._capacity = capacity
-        self._labels: OrderedDict[bytes, Early] = OrderedDict()
-        self._changed: set[bytes] = set()
 
-    def __len__(self) -> int:
-        return len(self._labels)
+    def hold(self, labels: Batch, keys: Column, now: int) -> list[OneLabel]:
+        """Return, for each of these, the label that now counts for its transaction."""
+        standing = []
+        for key, label in zip(_names(keys), rows_of(labels), strict=True):
+            held = self.items.get(key)
+            if held is None or (label.labeled_at, label.tiebreak) > (
+                held.label.labeled_at,
+                held.label.tiebreak,
+            ):
+                self.put(key, Early(held.since if held else now, label))
+            standing.append(self.items[key].label)
+        return standing
 
-    def hold(self, labels: Column, messages: Iterable[bytes], now: int) -> None:
-        ranks = labels[["labeled_at", "tiebreak"]].tolist()
-        rows = zip(_as_bytes(labels["key"]), ranks, _as_bytes(labels), messages, strict=True)
-        for key, rank, label, message in rows:
-            held = self._labels.get(key)
-            if held is None or rank > held.rank:
-                self._labels[key] = Early(held.since if held else now, rank, label, message)
-                self._changed.add(key)
-
-    def claim(self, keys: Column) -> tuple[list[int], Column]:
-        """Hand over the labels that were waiting for these transactions, with the row of each."""
-        found = {
-            row: self._remove(key).label for row, key in enumerate(_as_bytes(keys)) if key in self._labels
-        }
-        return list(found), np.frombuffer(b"".join(found.values()), LABEL)
+    def claim(self, keys: Column) -> dict[int, OneLabel]:
+        """Hand over the labels that were waiting for these transactions, by the row of each."""
+        found = ((row, self.remove(key)) for row, key in enumerate(_names(keys)) if key in self.items)
+        return {row: early.label for row, early in found if early}
 
     def overdue(self, now: int | None) -> bool:
         """Whether the oldest must go. Pass no time while there is unread input, which may hold its match."""
-        if len(self._labels) > self._capacity:
+        if len(self.items) > self._capacity:
             return True
-        oldest = next(iter(self._labels.values()), None)
+        oldest = next(iter(self.items.values()), None)
         return oldest is not None and now is not None and now - oldest.since >= PATIENCE
 
-    def give_up(self, now: int | None) -> Iterator[bytes]:
-        """Let go of each overdue label, and give its message."""
+    def give_up(self, now: int | None) -> Iterator[OneLabel]:
         while self.overdue(now):
-            yield self._remove(next(iter(self._labels))).message
+            key, early = next(iter(self.items.items()))
+            self.remove(key)
+            yield early.label
 
-    def _remove(self, key: bytes) -> Early:
-        self._changed.add(key)
-        return self._labels.pop(key)
+    def forget(self, card: str) -> int:
+        """Return how many labels that was."""
+        keys = [key for key, early in self.items.items() if early.label.card_id == card]
+        return len([self.remove(key) for key in keys])
 
-    def changes(self) -> Iterator[tuple[str, bytes | None]]:
-        for key in self._changed:
-            early = self._labels.get(key)
-            yield key.hex(), None if early is None else msgspec.msgpack.encode(early)
-        self._changed.clear()
-
-    def restore(self, records: Iterable[tuple[str, bytes]]) -> None:
-        held = [(msgspec.msgpack.decode(value, type=Early), bytes.fromhex(key)) for key, value in records]
-        self._labels.update((key, early) for early, key in sorted(held))
+    def restore(self, records: Mapping[str, bytes]) -> None:
+        super().restore(records)
+        for key in sorted(self.items, key=lambda key: self.items[key].since):
+            self.items.move_to_end(key)
 
 
-def _as_bytes(rows: Column) -> list[bytes]:
-    return list(np.ascontiguousarray(rows).view(f"V{rows.itemsize}").tolist())
+def _names(keys: Column) -> Iterator[str]:
+    return map(bytes.hex, as_bytes(keys))

@@ -1,6 +1,7 @@
 """Compacted partitions, read as the maps that they stand for."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import Self
 
 from aiokafka import TopicPartition
@@ -8,9 +9,11 @@ from aiokafka import TopicPartition
 from stream.kafka.cursor import Cursor
 from stream.kafka.reader import Reader
 
+Part = dict[bytes, bytes | None]  # the newest value of some keys; None is a deletion
+
 
 class Compacted:
-    """The newest committed value of each key, in the order in which the keys were first written."""
+    """The newest committed value of each key in several partitions, kept up to date."""
 
     def __init__(self, reader: Reader, cursors: list[Cursor]) -> None:
         self._reader = reader
@@ -23,33 +26,44 @@ class Compacted:
         await compacted.follow()
         return compacted
 
-    def position(self, partition: TopicPartition) -> int:
-        return next(cursor.position for cursor in self._cursors if cursor.partition == partition)
-
     async def follow(self) -> None:
         """Wait some seconds for news, and read on to the end, which is never inside a transaction."""
         pending = self._cursors
         while pending:
             await self._reader.fetch(pending)
             for cursor in self._cursors:
-                self._apply(cursor)
+                for part in _parts(cursor):
+                    _apply(part, self.values[cursor.partition])
             pending = [cursor for cursor in self._cursors if cursor.behind]
 
-    def _apply(self, cursor: Cursor) -> None:
-        values = self.values[cursor.partition]
-        while records := cursor.peek(10_000):
-            for record in records:
-                if record.value is None:
-                    values.pop(record.key, None)
-                else:
-                    values[record.key] = record.value
-            cursor.advance(len(records))
+
+async def read_in_parts(reader: Reader, partition: TopicPartition) -> AsyncIterator[Part]:
+    """All that has been written so far. If a transaction is open there, this waits for its end."""
+    end = await reader.latest(partition)
+    cursor = Cursor(partition, await reader.earliest(partition))
+    while cursor.behind or cursor.position < end:
+        await reader.fetch([cursor])
+        for part in _parts(cursor):
+            yield part
 
 
 async def read_compacted(reader: Reader, partition: TopicPartition) -> dict[bytes, bytes]:
-    """All that has been written so far. If a transaction is open there, this waits for its end."""
-    end = await reader.latest(partition)
-    compacted = await Compacted.read(reader, [partition])
-    while compacted.position(partition) < end:
-        await compacted.follow()
-    return compacted.values[partition]
+    """The same as one map, in the order in which its keys were first written."""
+    values: dict[bytes, bytes] = {}
+    async for part in read_in_parts(reader, partition):
+        _apply(part, values)
+    return values
+
+
+def _parts(cursor: Cursor) -> Iterator[Part]:
+    while records := cursor.peek(10_000):
+        cursor.advance(len(records))
+        yield dict(map(attrgetter("key", "value"), records))
+
+
+def _apply(part: Mapping[bytes, bytes | None], values: dict[bytes, bytes]) -> None:
+    for key, value in part.items():
+        if value is None:
+            values.pop(key, None)
+        else:
+            values[key] = value

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import pairwise, repeat
 from operator import length_hint
@@ -27,7 +27,7 @@ _RECORD_OVERHEAD = 48  # at most, with one short header
 # A transaction that follows another at once must wait for its markers, and aiokafka would sleep 20 ms.
 sender.BACKOFF_OVERRIDE = 0.001
 
-Messages = tuple[list[bytes | None], list[bytes | None]]  # keys and values
+Messages = tuple[list[Any], list[Any], list[Any]]  # keys, values and headers
 
 
 class Writer:
@@ -73,56 +73,46 @@ class Writer:
             await self.send(parcels)
             await self._producer.commit_transaction()
 
-    async def send(self, parcels: Sequence[Parcel], headers: Sequence[tuple[str, bytes]] = ()) -> None:
+    async def send(self, parcels: Sequence[Parcel]) -> None:
         """Return once every message is delivered. aiokafka would commit even after a batch had failed."""
-        by_partition: dict[TopicPartition, Messages] = defaultdict(lambda: ([], []))
+        by_partition: dict[TopicPartition, Messages] = defaultdict(lambda: ([], [], []))
         for parcel in parcels:
             topic = self._topics[parcel.role]
-            for number, keys, values in _split(parcel, len(await self._producer.partitions_for(topic))):
-                by_partition[TopicPartition(topic, number)][0].extend(keys)
-                by_partition[TopicPartition(topic, number)][1].extend(values)
+            for number, messages in _split(parcel, len(await self._producer.partitions_for(topic))):
+                for gathered, more in zip(by_partition[TopicPartition(topic, number)], messages, strict=True):
+                    gathered.extend(more)
             self._sent += len(parcel.values)
         # Queued together, without `send_batch`'s wait for each, they join the transaction in one request.
         deliveries = [
             self._producer._message_accumulator._append_batch(batch, partition).future
             for partition, messages in by_partition.items()
-            for batch in self._batches(*messages, list(headers))
+            for batch in self._batches(messages)
         ]
         await asyncio.shield(asyncio.gather(*deliveries))
 
-    def _batches(
-        self, keys: list[bytes | None], values: list[bytes | None], headers: list[Any]
-    ) -> Iterator[Any]:
+    def _batches(self, messages: Messages) -> Iterator[Any]:
         now = int(time.time() * 1000)
-        for start, end in pairwise(_cuts(keys, values, self._batch_bytes)):
+        for start, end in pairwise(_cuts(messages[0], messages[1], self._batch_bytes)):
             batch = self._producer.create_batch()
+            rows = (column[start:end] for column in messages)
             # The compiled builder, called with no Python frame for each record.
-            offsets = range(end - start)
-            deque(
-                map(
-                    batch._builder.append,
-                    offsets,
-                    repeat(now),
-                    keys[start:end],
-                    values[start:end],
-                    repeat(headers),
-                ),
-                0,
-            )
-            batch._relative_offset = len(offsets)
+            deque(map(batch._builder.append, range(end - start), repeat(now), *rows), maxlen=0)
+            batch._relative_offset = end - start
             yield batch
 
 
-def _split(parcel: Parcel, partitions: int) -> Iterator[tuple[int, Sequence[Any], Sequence[Any]]]:
+def _split(parcel: Parcel, partitions: int) -> Iterator[tuple[int, Iterable[Sequence[Any]]]]:
+    """The keys, values and headers for each partition."""
+    columns = parcel.keys, parcel.values, parcel.headers or [[]] * len(parcel.keys)
     numbers = np.atleast_1d(parcel.route) % partitions
     used = np.flatnonzero(np.bincount(numbers)).tolist()
     if len(used) == 1:
-        yield used[0], parcel.keys, parcel.values
+        yield used[0], columns
         return
-    keys, values = objects(parcel.keys), objects(parcel.values)
+    arrays = list(map(objects, columns))
     for number in used:
-        rows = numbers == number
-        yield number, keys[rows].tolist(), values[rows].tolist()
+        rows = np.flatnonzero(numbers == number)
+        yield number, [array[rows].tolist() for array in arrays]
 
 
 def _cuts(keys: list[bytes | None], values: list[bytes | None], batch_bytes: int) -> list[int]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from schemas.column_map import ColumnMap
 from schemas.costs import Costs
+from stream.core import commands, figures, routing
+from stream.core.aftermath import Terms
 from stream.core.batch import SECOND, Batch, objects
 from stream.core.decider import Decider
 from stream.core.home import Home
@@ -18,11 +20,24 @@ from stream.core.tokens import Tokeniser
 from tests.models import first_feature_model
 
 NOON = 1_767_268_800  # 2026-01-01T12:00:00Z
+TERMS = Terms(hold=900 * SECOND, retry=600 * SECOND, retrain_after=3)
 MODEL = Model(first_feature_model())
 
 
 class Label(dict):
     pass
+
+
+def _kind(message):
+    if isinstance(message, commands.Command):
+        return routing.COMMAND
+    return routing.LABEL if isinstance(message, Label) else routing.TRANSACTION
+
+
+def _value(message):
+    if isinstance(message, commands.Command):
+        return commands.encode(message)
+    return json.dumps(message).encode() if isinstance(message, dict) else message
 
 
 class Desk:
@@ -38,10 +53,10 @@ class Desk:
         """Keep nothing but the compacted topics."""
         self.costs, self._remember = costs or Costs(), remember or self._remember
         topics = {role: str(role) for role in Role}
-        rules = Rules(
-            Decider(self._model, self.costs), self._tokeniser, self._columns, topics, 1, self._remember
-        )
-        self.home = Home(0, rules, self.stored)
+        decider = Decider(self._model, self.costs)
+        self.home = Home(0, Rules(decider, self._tokeniser, self._columns, topics, 1, TERMS, self._remember))
+        for role in (Role.LEDGER, Role.JOURNAL, Role.HISTORY):
+            self.home.restore(role, self.stored[role])
         return self
 
     def feed(self, *messages, now=NOON, caught_up=True, ours=False):
@@ -49,10 +64,8 @@ class Desk:
         count = len(messages)
         self._offset += count
         records = {
-            "@value": objects(
-                json.dumps(each).encode() if isinstance(each, dict) else each for each in messages
-            ),
-            "@label": np.array([isinstance(each, Label) for each in messages], bool),
+            "@value": objects(map(_value, messages)),
+            "@kind": np.array(list(map(_kind, messages)), np.int8),
             "@ours": np.full(count, ours),
             "@partition": np.zeros(count, int),
             "@offset": np.arange(self._offset - count, self._offset),
@@ -68,6 +81,8 @@ class Desk:
             self.stored[role][key] = value
             if value is None:
                 del self.stored[role][key]
+        elif role is Role.REROUTED:
+            self.sent[role].append(commands.decode(value))
         else:
             self.sent[role].append(json.loads(value))
 
@@ -84,7 +99,7 @@ class Desk:
         return books(self.stored[Role.LEDGER].items())
 
     def report(self, run=LIVE):
-        return self.ledgers[run].report(self.costs.currency).model_dump(mode="json")
+        return figures.report(self.ledgers[run], self.costs).model_dump(mode="json")
 
 
 def payment(id_="t1", risk=0.0, **fields):

@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from schemas.costs import Costs
 from schemas.decision import Decision
 from tests import oracle
 from tests.stream.core.desk import NOON, Desk, Label, label, payment
@@ -74,6 +75,7 @@ def test_a_decision_stands_alone():
         "probability": 0.75,
         "threshold": 51 / 77,
         "model": decision["model"],
+        "costs": Costs().fingerprint,
         "features": {"risk": 0.75},
     }
     assert Decision.model_validate(decision).model.startswith("plain-")

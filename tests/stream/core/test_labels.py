@@ -44,7 +44,7 @@ def test_a_label_with_no_decision_is_passed_on_after_an_hour_but_not_while_input
     desk.feed(now=NOON + HOUR).restart().feed(now=NOON + 3 * HOUR)
     (message,) = desk.sent[Role.UNMATCHED_LABELS]
     expected = label(card_id="c", source="chargeback", labeled_at="2026-01-01T12:00:00Z")
-    assert {name: value for name, value in message.items() if value is not None} == expected
+    assert message == expected | {"tiebreak": message["tiebreak"]}
     assert (desk.report()["labels"]["waiting"], desk.report()["labels"]["unmatched"]) == (0, 1)
 
 

@@ -26,7 +26,7 @@ def test_the_newest_windows_are_kept_whatever_the_order_and_the_total_keeps_all(
 
     assert report == Desk().feed(*rows, label(0)).report()
     assert [len(windows) for windows in report["windows"].values()] == [1440, 2160, 105]
-    assert len(desk.stored[Role.LEDGER]) == 1440 + 2160 + 105 + 1
+    assert len(desk.stored[Role.LEDGER]) == 1440 + 2160 + 105 + 3  # with the total, the model and the marks
     assert report["profit"] == sum(day["profit"] for day in report["windows"]["day"]) == 2499 * 16 - 56
 
 

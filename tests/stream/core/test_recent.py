@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream.core.recent import ENTRY, PAGE, Recent, first_of_each
+from stream.core.entries import ENTRY, first_of_each
+from stream.core.recent import PAGE, Recent
 
 
 def entries(numbers, time=0):
@@ -36,7 +37,7 @@ def test_the_newest_entries_are_found_and_survive_a_restart_from_the_compacted_j
         journal.update(recent.changes())
         if restart:
             recent = Recent(2 * PAGE)
-            recent.restore(journal.values())
+            recent.restore(journal)
 
         newest = {number: time for time, number in list(enumerate(added))[-2 * PAGE :]}
         found = remembered(recent, range(1500))
@@ -59,7 +60,7 @@ def test_a_journal_opens_with_another_capacity():
         recent.add(entries(range(start, start + 3000)))
         journal.update(recent.changes())
         recent = Recent(capacity)
-        recent.restore(journal.values())
+        recent.restore(journal)
 
         assert len(remembered(recent, range(start + 3000 - 2 * PAGE, start + 3000))) == 2 * PAGE
 

@@ -1,0 +1,47 @@
+"""Derives history features for training, with the worker's own code."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from schemas.manifest import Feature
+from stream.core.batch import Batch, objects
+from stream.core.features import derive
+from stream.core.history import History
+
+_RESTART_SHARE = 1 / 200
+
+
+def derive_for_training(payments: Batch, features: Sequence[Feature]) -> None:
+    """Derive each feature twice: as it truly was, and as if honest cards were replaced now and then.
+
+    In an export, nearly every card with no history is either at the very start or a fraudster's. A model
+    that saw only that would learn that a new card means fraud, and alert on every new customer.
+    """
+    derived = [feature.name for feature in features if feature.derived]
+    if not derived:
+        return
+    restarted = Batch(payments.columns | {name: payments[name].copy() for name in derived})
+    restarted["card_id"] = objects(_with_restarts(payments))
+    for batch in (payments, restarted):
+        derive(batch, features, History(), now=0)
+    payments.columns |= {f"@restarted {name}": restarted[name] for name in derived}
+
+
+def after_restarts(payments: Batch, features: Sequence[Feature]) -> Batch:
+    """The same payments with the second derivation."""
+    return Batch(
+        payments.columns
+        | {each.name: payments[f"@restarted {each.name}"] for each in features if each.derived}
+    )
+
+
+def _with_restarts(payments: Batch) -> list[str | None]:
+    restarts = (np.random.default_rng(0).random(len(payments)) < _RESTART_SHARE) & (payments["fraud"] != 1)
+    current: dict[str, str] = {}
+    cards = []
+    for row, (card, restart) in enumerate(zip(payments["card_id"].tolist(), restarts.tolist(), strict=True)):
+        if card and (restart or card not in current):
+            current[card] = str(row)
+        cards.append(current.get(card))
+    return cards

@@ -1,0 +1,32 @@
+"""What the commands about one card share."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from ops.cli.command import BaseCommand, Positional
+from schemas.fields import MAX_TEXT_LENGTH
+from stream.settings import CardIds, Place
+
+if TYPE_CHECKING:
+    from ops.orders import Orders
+
+
+class AboutCard(BaseCommand, Place, CardIds):
+    card: Positional[str] = Field(
+        min_length=1, max_length=MAX_TEXT_LENGTH, description="Its token, or its number"
+    )
+
+    def execute(self) -> None:
+        import asyncio
+
+        asyncio.run(self._run())
+
+    async def _run(self) -> None:
+        from ops.orders import Orders
+
+        async with Orders.open(self) as orders:
+            await self.order(orders, orders.token(self.card, self))
+
+    async def order(self, orders: "Orders", token: str) -> None:
+        raise NotImplementedError
