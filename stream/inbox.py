@@ -36,6 +36,12 @@ class Inbox:
         return {**self._stored, **{at: cursor.position for at, (_, cursor) in self._sources.items()}}
 
     @property
+    def lag(self) -> dict[TopicPartition, int]:
+        """Offsets not yet taken, as of each partition's last fetch."""
+        cursors = (cursor for _, cursor in self._sources.values())
+        return {each.partition: max(each.end - each.position, 0) for each in cursors if each.end is not None}
+
+    @property
     def caught_up(self) -> bool:
         return not any(cursor.behind for _, cursor in self._sources.values())
 
