@@ -18,11 +18,22 @@ from schemas.report import Report
 from stream.core import figures
 from stream.core.batch import Batch, Ints
 from stream.core.decider import Decider
-from stream.core.model import Model, matrix
+from stream.core.model import Model
 from stream.core.run import Run
 
 _BAD_ROWS_SHOWN = 5
-_KEPT = ("@row", "@probability", "@alert", "@worth", "@weight", "@current", "fraud", "time", "card_id")
+_KEPT = (
+    "@row",
+    "@matrix",
+    "@probability",
+    "@alert",
+    "@worth",
+    "@weight",
+    "@current",
+    "fraud",
+    "time",
+    "card_id",
+)
 
 
 @dataclass(frozen=True)
@@ -87,9 +98,7 @@ def backtest(
             bad.append(rejects)
         if len(sieve.batch):
             decided = run.decide(sieve.batch)
-            kept.append(
-                Batch({name: decided[name] for name in _KEPT} | {"@matrix": matrix(decided, model.features)})
-            )
+            kept.append(Batch({name: decided[name] for name in _KEPT}))
         done += len(rejects) + len(sieve.batch)
         progress(done, len(dataset))
     return Backtest(dataset, costs, figures.report(run.ledger, costs), kept, Batch.concat(bad))

@@ -16,8 +16,8 @@ from model_build.parallel import Progress, side_by_side
 from model_build.sampling import Resampling, kept_shares, thinned
 from model_build.selection import Candidate, Trial, compare, tied_for_best
 from model_build.splitting import folds, split_off_test
+from model_build.summary import summary
 from schemas.costs import Costs
-from schemas.manifest import Training
 from schemas.refusal import Refusal
 from stream.core.model import Graph, Model
 
@@ -72,7 +72,7 @@ def _export(trial: Trial, examples: Examples, costs: Costs) -> tuple[bytes, Agre
     """Fit, and compare the file with scikit-learn: on real rows, and on synthetic ones with every gap."""
     candidate, features = trial.candidate, examples.features
     fitted = candidate.fit(examples)
-    training = Training(rows=len(examples), frauds=int(examples.fraud.sum()))
+    training = summary(examples, trial.evaluation)
     graph = graph_of(fitted, len(features))
     onnx = seal(graph, candidate.kind.name, features, trial.calibration, examples.rows, training)
 

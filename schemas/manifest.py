@@ -10,6 +10,7 @@ from schemas.fields import FieldName, Number, Probability
 from schemas.transaction import COORDINATES, Transaction
 
 METADATA_KEY = "fraudgate"
+BINS = 10
 
 
 class Part(BaseModel):
@@ -71,11 +72,20 @@ class Isotonic(Part):
 Calibration = Annotated[Unchanged | Sigmoid | Isotonic, Field(discriminator="method")]
 
 
+class Histogram(Part):
+    """A value falls in the first bin whose edge it does not exceed. The last share is that of gaps."""
+
+    edges: tuple[float, ...] = Field(min_length=BINS - 1, max_length=BINS - 1)
+    shares: tuple[Probability, ...] = Field(min_length=BINS + 1, max_length=BINS + 1)
+
+
 class Training(Part):
     """What the model learned from."""
 
     rows: int = Field(ge=0)
     frauds: int = Field(ge=0)
+    scores: tuple[Probability, ...] = Field(min_length=BINS, max_length=BINS, description="Shares by tenth.")
+    features: tuple[Histogram, ...]
 
 
 class Manifest(Part):
@@ -95,6 +105,8 @@ class Manifest(Part):
             raise ValueError("a feature is named twice")
         if any(len(row) != len(self.features) for row in self.check_rows):
             raise ValueError("each check row needs one value a feature")
+        if self.training and len(self.training.features) != len(self.features):
+            raise ValueError("the training summary needs one histogram a feature")
         if len(self.check_rows) != len(self.check_probabilities):
             raise ValueError("each check row needs one probability")
         return self

@@ -5,6 +5,7 @@ from onnx import TensorProto, helper
 
 from model_build.export.seal import seal
 from schemas.manifest import Feature, Unchanged
+from stream.core.features import DERIVED
 
 RISK = Feature(name="risk")
 
@@ -21,3 +22,9 @@ def first_feature_model(*features):
     model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)])
     like = np.linspace(0, 1, 10 * len(features), dtype=np.float32).reshape(10, -1)
     return seal(model, "plain", features, Unchanged(), like)
+
+
+def history_model(time_zone=None):
+    """The same, with every derived feature along for the ride."""
+    derived = [Feature(name=name, gaps=True, derived=True, time_zone=time_zone) for name in DERIVED]
+    return first_feature_model(RISK, *derived)

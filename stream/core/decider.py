@@ -16,10 +16,11 @@ class Decider:
     costs: Costs
 
     def decide(self, transactions: Batch) -> None:
-        """Add `@probability`, `@threshold`, `@alert`, `@overruled` and `@reason` to the batch."""
+        """Add `@matrix`, `@probability`, `@threshold`, `@alert`, `@overruled` and `@reason`."""
         worth = transactions["@worth"]
         refund = worth < 0
-        probability = self.model.probabilities(matrix(transactions, self.model.features))
+        rows = matrix(transactions, self.model.features)
+        probability = self.model.probabilities(rows)
         # Input so extreme that the model overflows is nothing to wave through.
         unscorable = np.isnan(probability) & ~refund
         probability[refund] = np.nan
@@ -31,6 +32,7 @@ class Decider:
         reason[unscorable] = "unscorable"
         reason[refund] = "refund"
         transactions.columns |= {
+            "@matrix": rows,
             "@probability": probability,
             "@threshold": threshold,
             "@alert": alert | unscorable,

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, json
 
-from stream.core.batch import SECOND, Column, Ints
+from stream.core.batch import SECOND, Column, Floats, Ints
+from stream.core.sample import Sample
 
 Row = Counter[str]  # a figure that was never booked is 0
 Entries = Mapping[str, Column]  # for some figures, what each transaction adds
@@ -66,7 +67,9 @@ class Ledger:
         self.total = Row()
         self.windows = {name: Windows(grain) for name, grain in GRAINS.items()}
         self.models: dict[str, Row] = defaultdict(Row)
+        self.samples: dict[str, Sample] = {}
         self.marks = Marks()
+        self._changed_samples: set[str] = set()
         self._changed_models: set[str] = set()
         self._stored_marks: bytes | None = None
 
@@ -87,6 +90,12 @@ class Ledger:
         if name not in self.marks.models:
             self.marks.models.append(name)
         return self.marks.models.index(name)
+
+    def sample(self, model: str, probability: Floats, matrix: Column, edges: Floats) -> None:
+        if model not in self.samples:
+            self.samples[model] = Sample.empty(len(edges))
+        if self.samples[model].add(probability, matrix, edges):
+            self._changed_samples.add(model)
 
     def count(self, **figures: int) -> None:
         """Add to the total alone what belongs in no window."""
@@ -124,6 +133,9 @@ class Ledger:
         while self._changed_models:
             model = self._changed_models.pop()
             yield f"model/{model}", json.encode(self.models[model])
+        while self._changed_samples:
+            model = self._changed_samples.pop()
+            yield f"sample/{model}", json.encode(self.samples[model].halves.tolist())
         for name, windows in self.windows.items():
             for start in windows.changed:
                 row = windows.rows.get(start)
@@ -139,6 +151,9 @@ class Ledger:
                 _add(self.total, json.decode(value).items())
             case ["model", model]:
                 _add(self.models[model], json.decode(value).items())
+            case ["sample", model]:
+                halves = np.array(json.decode(value))
+                self.samples.setdefault(model, Sample(np.zeros_like(halves))).halves += halves
             case [grain, start]:
                 self.windows[grain].add(int(start), json.decode(value).items())
                 self.windows[grain].changed.clear()

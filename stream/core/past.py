@@ -96,7 +96,7 @@ class Past:
 
     @cached_property
     def median(self) -> Floats:
-        ranked = np.ascontiguousarray(self.amounts.T)
+        ranked = self.amounts.T.copy()
         ranked.sort(axis=1)  # the zeros that stand for no payment come first
         ends, length = DEPTH * np.arange(1, len(ranked) + 1), self.length.astype(np.int64)
         lower, upper = (ranked.take(ends - 1 - np.maximum(each, 0) // 2) for each in (length, length - 1))

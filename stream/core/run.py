@@ -18,6 +18,7 @@ from stream.core.ledger import Ledger
 from stream.core.parcel import Role
 from stream.core.policy import Payoffs
 from stream.core.recent import Recent
+from stream.core.sample import edges_of
 from stream.core.waiting import Waiting
 
 _DECISIONS_FOR_EACH_WAITING_LABEL = 10
@@ -29,6 +30,8 @@ class Run:
     def __init__(self, decider: Decider, remember: int, aftermath: Aftermath | None = None) -> None:
         """Only live traffic has an aftermath."""
         self._decider, self.aftermath = decider, aftermath
+        training = decider.model.manifest.training
+        self._edges = edges_of(training) if training else None
         self.recent = Recent(remember)
         self.waiting = Waiting(remember // _DECISIONS_FOR_EACH_WAITING_LABEL)
         self.history = History()
@@ -44,6 +47,10 @@ class Run:
             transactions, keys = transactions.where(new), keys[new]
         derive(transactions, self._decider.model.features, self.history, now)
         self._decider.decide(transactions)
+        if self._edges is not None:
+            self.ledger.sample(
+                self._decider.model.name, transactions["@probability"], transactions["@matrix"], self._edges
+            )
         if self.aftermath:
             self.aftermath.overrule(transactions)
         entries = self._record(transactions, keys)

@@ -49,9 +49,9 @@ class Desk:
         self._offset = 0
         self.restart(costs)
 
-    def restart(self, costs=None, remember=None):
+    def restart(self, costs=None, model=None):
         """Keep nothing but the compacted topics."""
-        self.costs, self._remember = costs or Costs(), remember or self._remember
+        self.costs, self._model = costs or Costs(), model or self._model
         topics = {role: str(role) for role in Role}
         decider = Decider(self._model, self.costs)
         self.home = Home(0, Rules(decider, self._tokeniser, self._columns, topics, 1, TERMS, self._remember))
@@ -59,7 +59,7 @@ class Desk:
             self.home.restore(role, self.stored[role])
         return self
 
-    def feed(self, *messages, now=NOON, caught_up=True, ours=False):
+    def feed(self, *messages, now=NOON, caught_up=True, ours=False, timestamps=None):
         """One batch. A `Label` is from the labels topic."""
         count = len(messages)
         self._offset += count
@@ -69,7 +69,7 @@ class Desk:
             "@ours": np.full(count, ours),
             "@partition": np.zeros(count, int),
             "@offset": np.arange(self._offset - count, self._offset),
-            "@timestamp": np.full(count, now * SECOND),
+            "@timestamp": np.array(timestamps or [now] * count, int) * SECOND,
         }
         for parcel in self.home.process(Batch(records), now * SECOND, caught_up=caught_up):
             for key, value in zip(parcel.keys, parcel.values, strict=True):

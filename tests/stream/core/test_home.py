@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 from schemas.costs import Costs
 from schemas.decision import Decision
+from stream.core.model import Model
 from tests import oracle
+from tests.models import first_feature_model
 from tests.stream.core.desk import NOON, Desk, Label, label, payment
 
 identities = {"transaction_id": st.sampled_from("abcdef"), "card_id": st.sampled_from([None, "x", "y"])}
@@ -112,12 +114,11 @@ def test_a_certain_card_test_alerts_because_of_the_cap_and_says_so():
     assert "reason" not in large
 
 
-def test_a_score_that_overflows_alerts():
-    desk = Desk()
-    desk._model = type("Overflowing", (), {"name": "x", "features": desk._model.features})()
-    desk._model.probabilities = lambda rows: np.full(len(rows), np.nan)
+def test_a_score_that_is_no_number_alerts():
+    model = Model(first_feature_model())
+    model.probabilities = lambda rows: np.full(len(rows), np.nan)
 
-    (decision,) = desk.restart().feed(payment()).decisions
+    (decision,) = Desk(model).feed(payment()).decisions
 
     assert (decision["decision"], decision["reason"], decision["probability"]) == (
         "alert",
