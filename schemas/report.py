@@ -60,10 +60,35 @@ class LabelCounts(BaseModel):
     dead_letters: int
 
 
+class Redriven(BaseModel):
+    """Dead letters that `redrive` has submitted again. Each counts as a dead letter, and as it then ended."""
+
+    transactions: int
+    labels: int
+
+
 class Report(Figures):
     currency: str
     labels: LabelCounts
+    redriven: Redriven
     corrections: int = Field(description="Labels that `reconcile` has matched and sent.")
     labels_complete_through: datetime | None
     models: dict[str, Figures] = Field(description="Each model's own share of the total.")
     windows: Windows
+
+
+class ScoreBin(BaseModel):
+    low: float = Field(description="The bin holds the tenth of probability above this.")
+    recent: float
+    training: float
+
+
+class Drift(BaseModel):
+    """One model's latest traffic against its training. A shift is a population stability index."""
+
+    model: str
+    rows: int = Field(description="How many of the latest transactions were sampled.")
+    scores: list[ScoreBin]
+    score_shift: float
+    features: dict[str, float]
+    drifted: list[str] = Field(description='The features over the limit, and "score" if that is.')

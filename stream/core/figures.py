@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from schemas.costs import Costs
-from schemas.report import Confusion, LabelCounts, Provisional, Report
+from schemas.report import Confusion, LabelCounts, Provisional, Redriven, Report
 from stream.core.batch import SECOND
 from stream.core.ledger import GRAINS, Ledger, Row
 from stream.core.policy import MONEY_UNIT
@@ -41,6 +41,7 @@ def report(ledger: Ledger, costs: Costs) -> Report:
         | {
             "currency": costs.currency,
             "labels": {name: ledger.total[f"labels_{name}"] for name in LabelCounts.model_fields},
+            "redriven": {name: ledger.total[f"redriven_{name}"] for name in Redriven.model_fields},
             "corrections": ledger.total["corrections"],
             "labels_complete_through": through and datetime.fromtimestamp(through / SECOND, UTC),
             "models": {name: _figures(row) for name, row in sorted(ledger.models.items())},
