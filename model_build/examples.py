@@ -113,7 +113,7 @@ def usable_rows(
     ):
         left_out.counts[reason] = int((keep & unwanted).sum())
         keep &= ~unwanted
-    _check_classes(batch["fraud"][keep])
+    check_classes(batch["fraud"][keep], "give a file")
     return batch.where(keep), left_out
 
 
@@ -142,10 +142,10 @@ def good_rows(
     return batch, LeftOut(Counter(bad=len(rejects)), [*dataset.notes, *(f"Skipped {row}." for row in shown)])
 
 
-def _check_classes(fraud: Floats) -> None:
+def check_classes(fraud: Floats, fix: str) -> None:
     frauds, genuine = int((fraud == 1).sum()), int((fraud == 0).sum())
     if min(frauds, genuine) < FEWEST_OF_A_CLASS:
         raise Refusal(
             f"{frauds:,} payments are labelled fraud and {genuine:,} genuine; "
-            f"give a file with at least {FEWEST_OF_A_CLASS} of each"
+            f"{fix} with at least {FEWEST_OF_A_CLASS} of each"
         )

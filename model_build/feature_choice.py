@@ -40,8 +40,7 @@ def candidates(dataset: Dataset, patterns: Sequence[str]) -> list[Feature]:
         if name not in dataset.names or dataset.frame[name].has_nulls()
     ]
     offered = list(dict.fromkeys([*dataset.names, *derived]))
-    names = [name for pattern in patterns for name in _matches(pattern, offered)]
-    names = list(dict.fromkeys(names)) or [name for name in KNOWN if name in offered]
+    names = named_by(patterns, offered) or [name for name in KNOWN if name in offered]
     if not names:
         raise Refusal(
             "no column is a known feature, such as amount or distance_from_home; "
@@ -53,6 +52,10 @@ def candidates(dataset: Dataset, patterns: Sequence[str]) -> list[Feature]:
         _derived(name, dataset) if name in derived else feature_named(name, dataset.frame[name])
         for name in names
     ]
+
+
+def named_by(patterns: Sequence[str], offered: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name for pattern in patterns for name in _matches(pattern, offered)))
 
 
 def _derived(name: str, dataset: Dataset) -> Feature:

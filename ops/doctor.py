@@ -34,16 +34,16 @@ def worker_acls(place: Place, homes: int) -> list[Acl]:
         *(Acl("group", group, Operation.Read) for group in (place.prefix, f"{place.prefix}.lag")),
         *(Acl("transactional-id", f"{place.prefix}.home-{home}", Operation.Write) for home in range(homes)),
     ]
+    if place.shadow_of:
+        acls.append(Acl("topic", f"{place.shadow_of}.{Role.DEPLOYMENT}", Operation.Read))
     return list(dict.fromkeys(acls))
 
 
 def operator_acls(place: Place) -> list[Acl]:
     """What the other commands need besides: they write input, and read output."""
     names = topics.names(place)
-    acls = [
-        *(Acl("topic", names[role], each) for role in Role for each in (Operation.Read, Operation.Write)),
-        Acl("transactional-id", f"{place.prefix}.reconcile", Operation.Write),
-    ]
+    acls = [Acl("topic", names[role], each) for role in Role for each in (Operation.Read, Operation.Write)]
+    acls.append(Acl("transactional-id", f"{place.prefix}.redrive", Operation.Write))
     workers = worker_acls(place, homes=0)
     return [acl for acl in dict.fromkeys(acls) if acl not in workers]
 
@@ -51,7 +51,9 @@ def operator_acls(place: Place) -> list[Acl]:
 async def examine(place: Place, admin: Admin, partitions: int) -> Findings:
     """`partitions` is for a transactions topic that does not exist yet."""
     names = topics.names(place)
-    allowed = await admin.rights.on_topics(names.values())
+    allowed = await admin.rights.on_topics(
+        acl.name for acl in worker_acls(place, 0) if acl.resource == "topic"
+    )
     found = await admin.partition_counts(allowed)
     readable = Operation.Read in allowed.get(names[Role.DEPLOYMENT], ())
     records = await deployment.read(place, admin) if readable else []

@@ -5,7 +5,7 @@ import polars as pl
 
 from model_build.files.column import Typed
 from model_build.files.fields import Fields
-from model_build.files.problems import first_problems
+from model_build.files.problems import Finding, first_problems
 from schemas.refusal import Refusal
 from stream.core.batch import NO_TIME, Batch
 from stream.core.labels import best_of_each, rank
@@ -15,7 +15,7 @@ def join_labels(data: Fields, labels: Fields) -> list[str]:
     """Put each transaction's latest label in place of its own, and say what did not match."""
     data.require(["transaction_id"], "labels are matched by")
     labels.require(["transaction_id", "fraud"], "a file of labels needs")
-    _refuse_bad_rows(labels)
+    refuse_bad_rows(labels)
     pairs = _pairs(data, labels)
     if pairs.is_empty():
         raise Refusal(f"no label in {labels.path} has the id and card of a transaction in {data.path}")
@@ -37,11 +37,10 @@ def join_labels(data: Fields, labels: Fields) -> list[str]:
     return notes
 
 
-def _refuse_bad_rows(labels: Fields) -> None:
-    findings = [
-        (labels["transaction_id"].values.is_null(), "transaction_id", "is blank"),
-        (labels["fraud"].unfit(), "fraud", "should be true or false, or 1 or 0"),
-    ]
+def refuse_bad_rows(labels: Fields, *more: Finding) -> None:
+    findings = [(labels["transaction_id"].values.is_null(), "transaction_id", "is blank"), *more]
+    if "fraud" in labels:
+        findings.append((labels["fraud"].unfit(), "fraud", "should be true or false, or 1 or 0"))
     if "labeled_at" in labels:
         findings.append((labels["labeled_at"].unfit(), "labeled_at", "should be a time"))
     problems = first_problems(labels, findings).with_columns(line=labels.line).drop_nulls("reason")

@@ -28,11 +28,15 @@ def first_problems(fields: Fields, findings: list[Finding]) -> pl.DataFrame:
     return pl.DataFrame({"reason": reasons, "field": blamed})
 
 
-def find_problems(fields: Fields, costs: Costs) -> Iterator[Finding]:
+def rounded_ids(fields: Fields) -> Iterator[Finding]:
     for field in ("transaction_id", "card_id"):
         if field in fields:
             rounded = fields[field].values.str.contains(_ROUNDED_ID)
             yield rounded, field, "was stored as a number and may have lost digits; export it as text"
+
+
+def find_problems(fields: Fields, costs: Costs) -> Iterator[Finding]:
+    yield from rounded_ids(fields)
     if "time" in fields:
         time = fields["time"]
         span = datetime(FIRST_YEAR, 1, 1, tzinfo=UTC), datetime(LAST_YEAR + 1, 1, 1, tzinfo=UTC)

@@ -1,10 +1,16 @@
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from ops.cli.command import Positional
 from ops.cli.learning import Learns, fitting
+from schemas.column_map import ColumnMap
+from schemas.costs import Costs
+from schemas.refusal import Refusal
+
+if TYPE_CHECKING:
+    from model_build.examples import Examples, LeftOut
 
 KindName = Literal["tree", "lasso", "network", "logistic", "boosting", "svm", "forest", "knn"]
 
@@ -12,7 +18,7 @@ KindName = Literal["tree", "lasso", "network", "logistic", "boosting", "svm", "f
 class Command(Learns):
     """Compare models by cross-validated profit, test the winner, refit it on all rows and export it."""
 
-    data: Positional[Path] = Field(description="Labelled transactions")
+    data: Positional[Path] = Field(description="Labelled transactions, or an archive")
     out: Path = Field(title="MODEL", description="Where to write the ONNX model")
     kind: KindName | None = Field(None, description="Fit this kind only")
     resample: Literal["none", "under", "smote"] = Field(
@@ -20,8 +26,6 @@ class Command(Learns):
     )
 
     def execute(self) -> None:
-        from model_build.dataset import Dataset
-        from model_build.examples import examples_of
         from model_build.files.output import check_output, whole
         from model_build.kinds.catalogue import KINDS
         from model_build.training import train
@@ -30,16 +34,11 @@ class Command(Learns):
         from ops.findings.training import comparison_section, evaluation_with_importance, test_section
         from ops.html.page import write_page
         from ops.terminal import notes
-        from schemas.column_map import ColumnMap
-        from schemas.costs import Costs
 
         inputs = (self.data, self.labels, self.costs, self.columns)
         check_output(self.out, *inputs)
         check_output(self.report, self.out, *inputs)
-        costs = Costs.load(self.costs)
-        dataset = Dataset.read(self.data, ColumnMap.load(self.columns), costs, self.labels)
-        examples, left_out = examples_of(dataset, self.features, self.skip_bad_rows)
-        del dataset  # as large as the examples, and no longer needed
+        costs, examples, left_out = self._from_archive() if self.data.is_dir() else self._from_file()
         with fitting("Training") as advance:
             kinds = [self.kind] if self.kind else list(KINDS)
             trained = train(examples, costs, kinds, self.resample, self.seed, advance)
@@ -52,3 +51,28 @@ class Command(Learns):
             write_page(self.report, f"Training on {self.data.name}", sections)
             notes.print(f"Wrote {self.report}")
         print_sections([data, comparison, test_section(trained)])
+
+    def _from_file(self) -> tuple[Costs, "Examples", "LeftOut"]:
+        from model_build.dataset import Dataset
+        from model_build.examples import examples_of
+
+        costs = Costs.load(self.costs)
+        dataset = Dataset.read(self.data, ColumnMap.load(self.columns), costs, self.labels)
+        return costs, *examples_of(dataset, self.features, self.skip_bad_rows)
+
+    def _from_archive(self) -> tuple[Costs, "Examples", "LeftOut"]:
+        from model_build.archive.examples import examples_in
+        from model_build.archive.folder import Archive
+
+        archive = Archive(self.data)
+        if self.labels:
+            raise Refusal(
+                f"an archive has its own labels; add more with `fraudgate reconcile {self.data} FILE`"
+            )
+        books = archive.catalogue.latest_costs
+        costs = Costs.load(self.costs) if self.costs else books
+        if costs.currency != books.currency:
+            raise Refusal(
+                f"the archive is in {books.currency}, but the costs are in {costs.currency}; fix --costs"
+            )
+        return costs, *examples_in(archive, self.features)

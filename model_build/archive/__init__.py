@@ -1,0 +1,1 @@
+"""The archive: its files, and all that is read from them. It knows nothing of Kafka."""

@@ -1,0 +1,1 @@
+"""Keeps an archive up with Kafka, and reconciles late labels against it."""
