@@ -2,8 +2,9 @@
 
 from pydantic import BaseModel, Field
 
+from schemas.column_map import ColumnMap
 from schemas.costs import Costs
-from schemas.manifest import Feature
+from schemas.manifest import Feature, Training
 
 STATE_FORMAT = 1
 
@@ -15,5 +16,9 @@ class Deployment(BaseModel, frozen=True):
     homes: int = Field(description="The number of home partitions.")
     costs: Costs
     key_fingerprint: str | None
+    topics: dict[str, str] = Field({}, description="The names of the input and output topics, by role.")
+    columns: ColumnMap = Field(ColumnMap(), description="The workers', so that a redrive reads as they do.")
+    shadow_of: str | None = Field(None, description="The prefix whose input topics this deployment reads.")
     model: str | None = Field(None, description="Absent if `seed` made the deployment.")
     features: tuple[Feature, ...] = Field((), description="The model's, so that a replay knows what to send.")
+    training: Training | None = Field(None, description="The model's, so that a report can show drift.")

@@ -2,11 +2,12 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from aiokafka import TopicPartition
 
+from schemas.column_map import ColumnMap
 from schemas.costs import Costs
 from schemas.deployment import STATE_FORMAT, Deployment
 from schemas.refusal import Refusal
@@ -21,6 +22,8 @@ from stream.settings import CardIds, Founding, Place
 
 if TYPE_CHECKING:
     from stream.core.model import Model
+
+P = TypeVar("P", bound=Place)
 
 
 def tokeniser(settings: CardIds, otherwise: str | None = None) -> Tokeniser:
@@ -46,15 +49,45 @@ async def read(place: Place, admin: Admin) -> list[Deployment]:
     return accepted
 
 
-async def establish(settings: Founding, admin: Admin, costs: Costs, model: "Model | None" = None) -> int:
+async def locate(place: P, admin: Admin) -> P:
+    """The same settings; for a shadow, with the input topics that the other deployment's workers read."""
+    if not (other := place.shadow_of):
+        return place
+    records = await read(place.model_copy(update={"prefix": other, "shadow_of": None}), admin)
+    if not records:
+        raise Refusal(f"no worker has run as {other} at {place.broker}; check --shadow-of")
+    theirs = records[-1].topics
+    inputs = {f"{role}_topic": theirs[role] for role in topics.INPUTS}
+    for setting, topic in inputs.items():
+        if getattr(place, setting) not in (None, topic):
+            raise Refusal(f"{other} reads {topic}, so its shadow must; drop --{setting.replace('_', '-')}")
+    if shared := {place.topic(role) for role in Role if role not in topics.INPUTS} & set(theirs.values()):
+        raise Refusal(f"{other} uses the topic {min(shared)}; give the shadow another --prefix")
+    return place.model_copy(update=inputs)
+
+
+async def establish(
+    settings: Founding,
+    admin: Admin,
+    costs: Costs,
+    model: "Model | None" = None,
+    columns: ColumnMap | None = None,
+) -> int:
     """Create the deployment, or check that we fit in with it, and return its number of homes."""
-    known = await read(settings, admin)
-    homes = await topics.prepare(
-        admin, topics.names(settings), known[0].homes if known else None, settings.partitions
+    known, names = await read(settings, admin), topics.names(await locate(settings, admin))
+    homes = await topics.prepare(admin, names, known[0].homes if known else None, settings.partitions)
+    mine = Deployment(
+        homes=homes,
+        costs=costs,
+        key_fingerprint=tokeniser(settings).fingerprint,
+        topics={role: names[role] for role in (*topics.INPUTS, *topics.OUTPUTS)},
+        columns=columns or ColumnMap(),
+        shadow_of=settings.shadow_of,
     )
-    mine = Deployment(homes=homes, costs=costs, key_fingerprint=tokeniser(settings).fingerprint)
     if model:
-        mine = mine.model_copy(update={"model": model.name, "features": model.features})
+        mine = mine.model_copy(
+            update={"model": model.name, "features": model.features, "training": model.manifest.training}
+        )
     elif known and not conflict(known, mine):  # the workers' model and costs are still the latest
         mine = known[-1].model_copy(update={"key_fingerprint": mine.key_fingerprint})
     await _register(settings, admin, mine)
@@ -84,6 +117,8 @@ def conflict(records: Sequence[Deployment], mine: Deployment) -> str | None:
             return (
                 f"another worker has just fixed the number of homes at {record.homes}; start this one again"
             )
+        if record.shadow_of not in (None, mine.shadow_of):
+            return f"this deployment is a shadow; give --shadow-of {record.shadow_of}"
         if record.key_fingerprint not in (None, mine.key_fingerprint):
             return (
                 "FRAUDGATE_CARD_KEY or FRAUDGATE_CARD_IDS_ARE_TOKENS is not what this deployment was started "

@@ -14,6 +14,12 @@ class Place(Connection):
     """Which deployment, on which cluster."""
 
     prefix: str = Field("fraudgate", pattern=_NAME, description="Begins the name of every topic and group")
+    shadow_of: str | None = Field(
+        None,
+        pattern=_NAME,
+        title="PREFIX",
+        description="Read that deployment's input topics, and write only under our own prefix",
+    )
     transactions_topic: Topic = Field(None, description="In place of PREFIX.transactions")
     labels_topic: Topic = Field(None, description="In place of PREFIX.labels")
     alerts_topic: Topic = Field(None, description="In place of PREFIX.alerts")
@@ -21,9 +27,20 @@ class Place(Connection):
     actions_topic: Topic = Field(None, description="In place of PREFIX.actions")
     dead_letters_topic: Topic = Field(None, description="In place of PREFIX.dead-letters")
 
+    @model_validator(mode="after")
+    def _not_its_own_shadow(self) -> Self:
+        if self.shadow_of == self.prefix:
+            raise ValueError(f"{self.prefix} can't be its own shadow; give the shadow another --prefix")
+        return self
+
     def topic(self, role: str) -> str:
+        """A shadow's input topics are a guess until `stream.deployment.locate` has looked them up."""
         chosen: str | None = getattr(self, f"{role.replace('-', '_')}_topic", None)
-        return chosen or f"{self.prefix}.{role}"
+        if not self.shadow_of:
+            return chosen or f"{self.prefix}.{role}"
+        if role in ("transactions", "labels"):
+            return chosen or f"{self.shadow_of}.{role}"
+        return f"{self.prefix}.{role}"  # a name from a shared environment would be the other deployment's
 
 
 class CardIds(BaseModel):
@@ -68,3 +85,7 @@ class WorkerSettings(Founding):
         1000, ge=1, title="N", description="Wrong decisions at which a model is to be retrained"
     )
     accept_gap: bool = Field(False, description="Go on although input was deleted before it was read")
+    metrics_port: int | None = Field(
+        None, ge=1, le=65535, title="N", description="Serve /metrics, /livez and /readyz on this port"
+    )
+    metrics_host: str = Field("127.0.0.1", min_length=1, title="HOST", description="The address for that")

@@ -3,20 +3,23 @@
 import asyncio
 import gc
 import signal
+from contextlib import AsyncExitStack
 
 import structlog
 import uvloop
 from aiokafka.errors import KafkaError
 
 from schemas.column_map import ColumnMap
-from stream import deployment, topics
+from stream import deployment, probes, topics
 from stream.core.aftermath import Terms
 from stream.core.batch import SECOND
 from stream.core.decider import Decider
 from stream.core.policy import MONEY_UNIT
 from stream.core.rules import Rules
 from stream.core.runs import totals
+from stream.health import Health
 from stream.kafka.admin import Admin
+from stream.metrics import Metrics
 from stream.settings import WorkerSettings
 from stream.tenure import Site
 from stream.worker import Worker
@@ -36,23 +39,27 @@ def run(settings: WorkerSettings, decider: Decider, columns: ColumnMap) -> None:
 
 
 async def _run(settings: WorkerSettings, decider: Decider, columns: ColumnMap) -> None:
-    async with Admin.open(settings) as admin:
-        site = await _set_up(settings, admin, decider, columns)
+    async with AsyncExitStack() as stack:
+        # First of all, so that a worker which can't have its port leaves no trace in the deployment.
+        host, port = settings.metrics_host, settings.metrics_port
+        listener = stack.enter_context(probes.listen(host, port)) if port else None
+        admin = await stack.enter_async_context(Admin.open(settings))
+        site = await _set_up(await deployment.locate(settings, admin), admin, decider, columns)
         worker = Worker(site)
+        health = Health(worker)
+        if listener:
+            await stack.enter_async_context(probes.serve(listener, health, Metrics(worker, site, health)))
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, worker.stop)
         log.info("started", prefix=settings.prefix, model=decider.model.name, homes=site.rules.homes)
-        chores = asyncio.create_task(_do_chores(worker, site, admin))
-        try:
-            await worker.run()
-        finally:
-            chores.cancel()
+        stack.callback(asyncio.create_task(_do_chores(worker, site, admin, health)).cancel)
+        await worker.run()
         log.info("stopped")
 
 
 async def _set_up(settings: WorkerSettings, admin: Admin, decider: Decider, columns: ColumnMap) -> Site:
     names, tokeniser = topics.names(settings), deployment.tokeniser(settings)
-    homes = await deployment.establish(settings, admin, decider.costs, decider.model)
+    homes = await deployment.establish(settings, admin, decider.costs, decider.model, columns)
     batch_bytes = await topics.check_settings(admin, names)
     terms = Terms(int(settings.hold * SECOND), int(settings.retry * SECOND), settings.retrain_after)
     rules = Rules(decider, tokeniser, columns, names, homes, terms, settings.remember)
@@ -61,7 +68,7 @@ async def _set_up(settings: WorkerSettings, admin: Admin, decider: Decider, colu
     )
 
 
-async def _do_chores(worker: Worker, site: Site, admin: Admin) -> None:
+async def _do_chores(worker: Worker, site: Site, admin: Admin, health: Health) -> None:
     """Notice new input partitions, and show lag tools our offsets, which we ourselves never read back."""
     published = None
     while True:
@@ -72,10 +79,11 @@ async def _do_chores(worker: Worker, site: Site, admin: Admin) -> None:
             }
             try:
                 site.partitions |= await admin.partition_counts(site.partitions)
+                health.broker_answered()
                 if offsets and offsets != published:
                     await admin.publish_offsets(f"{site.settings.prefix}.lag", offsets)
                     published = offsets
-            except KafkaError as error:
+            except (KafkaError, TimeoutError) as error:
                 log.warning("broker not answering", cause=repr(error))
         _log_books(worker)
 

@@ -11,15 +11,17 @@ from aiokafka import TopicPartition
 from stream import topics
 from stream.core.batch import Batch
 from stream.core.home import Home
+from stream.core.ledger import Row
 from stream.core.parcel import Parcel, Role
 from stream.core.rules import Rules
+from stream.core.runs import LIVE
 from stream.inbox import Inbox
 from stream.kafka.compacted import read_compacted, read_in_parts
 from stream.kafka.reader import Reader
 from stream.kafka.writer import Writer
 from stream.settings import WorkerSettings
 
-_OFFSETS = b"offsets"
+_OFFSETS, _LIVE_TOTAL = b"offsets", f"{LIVE}/total".encode()
 # A batch is sized to take this long, so that a slow model can't hold a transaction open for too long.
 _BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.1, 64, 16_384
 _FETCH_BYTES_IN_ALL, _FEWEST_FETCH_BYTES = 12 << 20, 1 << 20
@@ -49,6 +51,7 @@ class Tenure:
     def __init__(self, number: int, site: Site, table: Table, writer: Writer, reader: Reader) -> None:
         self.number = number
         self.offsets: dict[TopicPartition, int] = {}  # as committed
+        self.progressed = time.monotonic()  # when it last finished a batch, even an empty one
         self._site, self._table, self._writer, self._reader = site, table, writer, reader
         self._limit = _FEWEST_RECORDS
 
@@ -83,6 +86,21 @@ class Tenure:
             self._home.restore(Role.HISTORY, part)
         self.offsets = offsets_in(ledger)
         self._inbox = Inbox(self._reader, self.offsets, accept_gap=self._site.settings.accept_gap)
+        self._inherited = self._live_total()
+        self.progressed = time.monotonic()
+
+    def booked(self) -> Row:
+        """What this tenure's commits have added to the total of live traffic."""
+        total = self._live_total()
+        total.subtract(self._inherited)
+        return total
+
+    def _live_total(self) -> Row:
+        return Row(msgspec.json.decode(self._table.get((self.number, _LIVE_TOTAL), b"{}")))
+
+    @property
+    def lag(self) -> dict[TopicPartition, int]:
+        return self._inbox.lag
 
     @property
     def worn_out(self) -> bool:

@@ -13,7 +13,9 @@ from stream.settings import Place
 
 INPUTS = (Role.TRANSACTIONS, Role.LABELS)
 STATE = tuple(role for role in Role if role.is_state)
+OUTPUTS = (Role.ALERTS, Role.PERMITS, Role.ACTIONS, Role.DEAD_LETTERS)
 ONE_FOR_EACH_HOME = (*STATE, Role.REROUTED)
+_ONE_IN_ALL = (Role.DEPLOYMENT, Role.REDRIVEN)
 
 _DAY_MS = 86_400_000
 _LOG = {"cleanup.policy": "delete"}
@@ -25,7 +27,7 @@ _COMPACTED = {
     "delete.retention.ms": "600000",
 }
 SETTINGS: dict[Role, dict[str, str]] = dict.fromkeys(Role, _LOG) | {
-    **dict.fromkeys((*STATE, Role.DEPLOYMENT), _COMPACTED),
+    **dict.fromkeys((*STATE, *_ONE_IN_ALL), _COMPACTED),
     Role.REROUTED: _LOG | {"retention.ms": str(7 * _DAY_MS)},
     Role.BOOKED_LABELS: _LOG | {"retention.ms": str(180 * _DAY_MS)},
     # Left to itself, Kafka may never compact a quiet partition, and a forgotten card would stay.
@@ -37,7 +39,7 @@ SETTINGS: dict[Role, dict[str, str]] = dict.fromkeys(Role, _LOG) | {
 
 def names(place: Place) -> dict[Role, str]:
     topics = {role: place.topic(role) for role in Role}
-    for role in (*INPUTS, *ONE_FOR_EACH_HOME, Role.DEPLOYMENT):
+    for role in (*INPUTS, *ONE_FOR_EACH_HOME, *_ONE_IN_ALL):
         if list(topics.values()).count(topics[role]) > 1:
             raise Refusal(f"the topic {topics[role]} holds the {role}, so it can't serve anything else too")
     return topics
@@ -53,7 +55,7 @@ def operations(role: Role) -> list[Operation]:
 
 
 def partitions_for(role: Role, homes: int) -> int:
-    return 1 if role is Role.DEPLOYMENT else homes
+    return 1 if role in _ONE_IN_ALL else homes
 
 
 async def prepare(admin: Admin, topics: Mapping[Role, str], homes: int | None, partitions: int) -> int:

@@ -10,6 +10,7 @@ from aiokafka.errors import KafkaError
 
 from schemas.refusal import Refusal
 from stream.core.batch import Batch
+from stream.core.ledger import Row
 from stream.core.parcel import Role
 from stream.kafka.connection import refusal_for
 from stream.kafka.group import GroupApp
@@ -53,8 +54,22 @@ class Worker:
         agent(decide)
         self._owners: dict[int, asyncio.Task[None]] = {}
         self.tenures: dict[int, Tenure] = {}  # of the homes that are restored
+        self._booked = Row()  # by tenures that have ended
+        self._joined = False
         self._stopping = asyncio.Event()
         self._refusal: Refusal | None = None
+
+    @property
+    def homes(self) -> set[int] | None:
+        """Those that are assigned, restored or not. None before the group is joined, and when leaving it."""
+        return set(self._owners) if self._joined and not self._stopping.is_set() else None
+
+    def booked(self) -> Row:
+        """What this process has committed to the total of live traffic."""
+        booked = self._booked.copy()
+        for tenure in self.tenures.values():
+            booked.update(tenure.booked())
+        return booked
 
     def stop(self) -> None:
         self._stopping.set()
@@ -83,6 +98,7 @@ class Worker:
         if self._stopping.is_set():
             homes = set()
         else:
+            self._joined = True
             log.info("assigned", homes=sorted(homes))
         lost = [self._owners.pop(number) for number in self._owners.keys() - homes]
         for number in homes - self._owners.keys():
@@ -132,8 +148,9 @@ class Worker:
             try:
                 while not tenure.worn_out:
                     await self._hand_over(Turn(tenure, await tenure.receive()))
+                    tenure.progressed = time.monotonic()
             finally:
-                del self.tenures[number]
+                self._booked.update(self.tenures.pop(number).booked())
 
     async def _hand_over(self, turn: Turn) -> None:
         await self._turns.put(turn)  # type: ignore[arg-type]

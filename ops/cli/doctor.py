@@ -18,15 +18,18 @@ class Command(BaseCommand, Place):
     async def _examine(self) -> None:
         from ops.doctor import examine
         from ops.doctor_printout import print_findings, print_needs
+        from stream.deployment import locate
         from stream.kafka.admin import Admin
 
+        place = self
         try:
             async with Admin.open(self) as admin:
-                findings = await examine(self, admin, self.partitions)
+                place = await locate(self, admin)
+                findings = await examine(place, admin, self.partitions)
         except Refusal:
-            print_needs(self, self.partitions)  # the list is wanted most before there is an account
+            print_needs(place, self.partitions)  # the list is wanted most before there is an account
             raise
-        print_needs(self, findings.homes)
+        print_needs(place, findings.homes)
         print_findings(findings)
         if findings.faults:
             raise Refusal(f"{len(findings.faults)} missing or wrong; the first: {findings.faults[0]}")

@@ -36,13 +36,13 @@ class Command(ReadsInput, Place, CardIds):
         from schemas.column_map import ColumnMap
         from schemas.costs import Costs
         from schemas.refusal import Refusal
-        from stream.deployment import tokeniser
+        from stream.deployment import locate, tokeniser
         from stream.kafka.admin import Admin
 
         costs, columns = Costs.load(self.costs), ColumnMap.load(self.columns)
         publisher = Publisher(replay.new_run(), tokeniser(self, token_hex()), self.rate, self.label_delay)
         async with Admin.open(self) as admin:
-            session = replay.Replay(self, admin, self.wait)
+            session = replay.Replay(await locate(self, admin), admin, self.wait)
             await session.wait_for_worker()
             async with books.Books.open(self, admin) as kept:
                 workers = kept.deployment[-1]

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from stream.core.batch import Ints
 
+Header = tuple[str, bytes]
+
 
 class Role(StrEnum):
     """What a topic is for. By default its name is the prefix, a dot, and this."""
@@ -23,6 +25,7 @@ class Role(StrEnum):
     LEDGER = "ledger"
     JOURNAL = "journal"
     DEPLOYMENT = "deployment"
+    REDRIVEN = "redriven"
 
     @property
     def is_state(self) -> bool:
@@ -35,4 +38,4 @@ class Parcel(NamedTuple):
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
     route: int | Ints  # of all the messages or of each; modulo the topic's partitions, it is the partition
-    headers: Sequence[list[tuple[str, bytes]]] | None = None  # of each message
+    headers: Sequence[Header | None] | None = None  # a message has one at most
