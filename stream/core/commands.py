@@ -50,7 +50,14 @@ class WrongDecisions(_Command, frozen=True):
     more: int
 
 
-Command = Seed | Forget | Block | Unblock | Correction | LabelsComplete | WrongDecisions
+class Redriven(_Command, frozen=True):
+    """So many dead letters were submitted again. Each ends a second time, which the books must allow for."""
+
+    transactions: int
+    labels: int
+
+
+Command = Seed | Forget | Block | Unblock | Correction | LabelsComplete | WrongDecisions | Redriven
 
 encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(Command).decode

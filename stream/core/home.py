@@ -104,3 +104,5 @@ class Home:
                 live.ledger.declare_complete(through)
             case commands.WrongDecisions():
                 self._aftermath.tally(order)
+            case commands.Redriven(transactions, labels):
+                live.ledger.count(redriven_transactions=transactions, redriven_labels=labels)
