@@ -1,6 +1,7 @@
 """The books of a deployment, read from Kafka. No worker needs to be running."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from itertools import chain
 
@@ -46,19 +47,38 @@ class Books:
             at: offset for ledger in self._ledger.values.values() for at, offset in offsets_in(ledger).items()
         }
 
+    async def ends(self, admin: Admin, reader: Reader) -> dict[TopicPartition, int]:
+        """Where the topics that the workers read end now. The stored offsets name them."""
+        counts = await admin.partition_counts(at.topic for at in self.offsets())
+        partitions = [TopicPartition(topic, n) for topic, count in counts.items() for n in range(count)]
+        return dict(zip(partitions, await asyncio.gather(*map(reader.latest, partitions)), strict=True))
+
+    def lag(self, ends: dict[TopicPartition, int]) -> int:
+        """How many records before these ends are not yet in the books."""
+        offsets = self.offsets()
+        return sum(max(end - offsets.get(at, 0), 0) for at, end in ends.items())
+
+    def records(self) -> Iterator[tuple[bytes, bytes]]:
+        return chain.from_iterable(values.items() for values in self._ledger.values.values())
+
     def totals(self) -> dict[str, Ledger]:
         """By run, with no windows, which makes it cheap enough to call after each `follow`."""
-        return totals(chain.from_iterable(values.items() for values in self._ledger.values.values()))
+        return totals(self.records())
 
-    def report(self, run: str | None = None) -> tuple[str, Report]:
-        """A run's name and report. By default live traffic if there is any, else the latest replay."""
-        ledgers = books(chain.from_iterable(values.items() for values in self._ledger.values.values()))
+    def ledger(self, run: str | None = None) -> tuple[str, Ledger]:
+        """A run's name and ledger. By default live traffic if there is any, else the latest replay."""
+        ledgers = books(self.records())
         if run is None:
             run = next(iter(ledgers), LIVE)
         elif run not in ledgers:
             kept = ", ".join(name for name in ledgers if name != LIVE) or "none"
             raise Refusal(f"the books have no run {run}; the runs that they keep: {kept}")
-        return run, figures.report(ledgers.get(run, Ledger()), self.deployment[-1].costs)
+        return run, ledgers.get(run, Ledger())
+
+    def report(self, run: str | None = None) -> tuple[str, Report]:
+        """As `ledger`, in the figures that users see."""
+        run, ledger = self.ledger(run)
+        return run, figures.report(ledger, self.deployment[-1].costs)
 
 
 def title(run: str) -> str:
