@@ -1,8 +1,11 @@
 import subprocess
+from types import SimpleNamespace
 
+import msgspec
 from confluent_kafka import Consumer, TopicPartition
 
-from ops.dead_letters import PAGE
+from ops.dead_letters import PAGE, Note, Page
+from schemas.dead_letter import DeadLetter
 from tests.deployment import FRAUDGATE, wait_for
 from tests.stream.core.desk import NOON, payment
 
@@ -66,11 +69,12 @@ def test_a_missing_key_loses_only_what_retention_took_and_no_card_number_is_writ
 
 
 def test_each_is_sent_once_although_a_redrive_is_killed(deployment):
-    count = 8 * PAGE
+    bad, good, count = b'{"score": 0}', [b'{"risk": 0}'] * 6000, 8 * PAGE
     deployment.create("transactions", 2)
-    deployment.send("transactions", [b'{"score": 0}'] * count)
+    deployment.send("transactions", [bad] * (count - 1))
+    deployment.send("transactions", [*good, bad], partition=0)  # one lies far from the others
     deployment.start_worker()
-    deployment.report(count)
+    deployment.report(count + len(good))
     arguments = ["redrive", "--columns", deployment.write("columns.toml", '[columns]\nrisk = "score"')]
     notes = Consumer(deployment.client | {"group.id": "unused", "fetch.wait.max.ms": 10})
     notes.assign([TopicPartition(deployment.topic("redriven"), 0, 0)])
@@ -85,5 +89,21 @@ def test_each_is_sent_once_although_a_redrive_is_killed(deployment):
 
     assert 0 < rest < count
     report = deployment.json("report")
-    assert (report["transactions"], report["duplicates"]) == (count, 0)
+    assert (report["transactions"], report["duplicates"]) == (count + len(good), 0)
     assert report["redriven"]["transactions"] == report["dead_letters"] == count
+
+    deployment.admin.delete_topics([deployment.topic("redriven")])[deployment.topic("redriven")].result()
+    wait_for(lambda: deployment.topic("redriven") not in deployment.topics())
+    deployment.create("redriven", 1, cleanup_policy="compact")
+    assert "has lost what was redriven" in deployment.refusal(*arguments)
+
+
+def test_a_note_does_not_cover_the_letters_of_a_topic_that_was_made_anew():
+    def page(note, timestamp):
+        letter = DeadLetter(topic="t", partition=0, offset=0, transaction_id=None, field=None, reason="bad")
+        value = letter.model_dump_json()
+        return Page(b"", note, [SimpleNamespace(offset=n, timestamp=timestamp, value=value) for n in (0, 1)])
+
+    note = msgspec.msgpack.decode(page(Note(), 100).note([0]).values[0], type=Note)
+
+    assert (list(page(note, 100).pending), list(page(note, 101).pending)) == ([1], [0, 1])
