@@ -81,13 +81,20 @@ def span(money: Range) -> str:
 
 
 def _counts(report: Report) -> str:
-    labels = report.labels
-    return (
+    labels, again = report.labels, report.redriven
+    lines = [
         f"Transactions: {report.alerts:,} alerts, {report.permits:,} permits, "
-        f"{report.duplicates:,} duplicates, {report.dead_letters:,} dead letters\n"
+        f"{report.duplicates:,} duplicates, {report.dead_letters:,} dead letters",
         f"Labels: {labels.booked:,} booked, {labels.superseded:,} superseded, {labels.waiting:,} waiting, "
-        f"{labels.unmatched:,} unmatched, {labels.dead_letters:,} dead letters"
-    ) + (f"\nCorrections from the archive: {report.corrections:,}" if report.corrections else "")
+        f"{labels.unmatched:,} unmatched, {labels.dead_letters:,} dead letters",
+    ]
+    if again.transactions or again.labels:
+        lines.append(
+            f"Dead letters since redriven: {again.transactions:,} transactions, {again.labels:,} labels"
+        )
+    if report.corrections:
+        lines.append(f"Corrections from the archive: {report.corrections:,}")
+    return "\n".join(lines)
 
 
 def _models(report: Report) -> Table:

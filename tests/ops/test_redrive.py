@@ -39,6 +39,7 @@ def test_a_wrong_column_map_loses_nothing_and_a_second_redrive_sends_nothing(dep
     again = deployment.output("redrive", "--columns", columns)
     assert again.startswith("Sent again: 0 transactions, 0 labels\nStill bad, and kept for a later run: 2\n")
     assert "Lost" not in again
+    assert "since redriven: 6 transactions, 1 labels" in deployment.output("report")
     report = deployment.json("report")
     assert (report["transactions"], report["duplicates"], report["dead_letters"]) == (6, 0, 8)
     assert (report["redriven"], report["confusion"]["alert_fraud"]) == ({"transactions": 6, "labels": 1}, 1)
