@@ -14,13 +14,13 @@ MAX_NUMBER = 3.4e38  # models score in float32
 FIRST_YEAR, LAST_YEAR = 1970, 2099
 
 
-def _text_or(other: core_schema.CoreSchema, name: str) -> GetPydanticSchema:
-    """Admit two JSON types only. Lax mode alone reads `true` as an amount of 1, and 1e22 as an id."""
+def _only(words: str, *types: core_schema.CoreSchema) -> GetPydanticSchema:
+    """Admit these JSON types, the usual one first. Lax mode alone reads `true` as 1.00, and 1e22 as an id."""
     either = core_schema.union_schema(
-        [other, core_schema.str_schema(strict=True)],
+        list(types),
         mode="left_to_right",
         custom_error_type="wrong_type",
-        custom_error_message=f"Input should be {name} or text",
+        custom_error_message=f"Input should be {words}",
     )
     return GetPydanticSchema(lambda source, handler: core_schema.chain_schema([either, handler(source)]))
 
@@ -46,12 +46,12 @@ def _plain_key(name: str) -> str:
 Text = Annotated[
     str,
     Field(min_length=1, max_length=MAX_TEXT_LENGTH, coerce_numbers_to_str=True),
-    _text_or(core_schema.int_schema(strict=True), "an integer"),
+    _only("an integer or text", core_schema.str_schema(strict=True), core_schema.int_schema(strict=True)),
 ]
 Amount = Annotated[
     float,
     Field(ge=-MAX_AMOUNT, le=MAX_AMOUNT, allow_inf_nan=False),
-    _text_or(core_schema.float_schema(strict=True), "a number"),
+    _only("a number or text", core_schema.float_schema(strict=True), core_schema.str_schema(strict=True)),
 ]
 Number = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER, allow_inf_nan=False)]
 Latitude = Annotated[float, Field(ge=-90, le=90, allow_inf_nan=False)]

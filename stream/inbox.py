@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 from schemas.fields import LAST_YEAR
 from schemas.refusal import Refusal
 from stream.core import routing
-from stream.core.batch import Batch, objects
+from stream.core.batch import Batch, Ints, Mask, objects
 from stream.core.parcel import Role
 from stream.kafka.cursor import Cursor, Record
 from stream.kafka.reader import OutOfRange, Reader
@@ -107,10 +107,22 @@ def _columns(role: Role, cursor: Cursor, records: list[Record]) -> Batch:
     return Batch(
         {
             "@value": values,
-            "@ours": np.fromiter([OURS in record.headers for record in records], bool, count),
+            "@ours": _marked_as_ours(records),
             "@kind": np.full(count, routing.KINDS[role], np.int8),
             "@partition": np.full(count, cursor.partition.partition),
-            "@offset": np.fromiter(map(attrgetter("offset"), records), np.int64, count),
+            "@offset": _offsets(records),
             "@timestamp": timestamps.clip(0, int(_LAST_TIMESTAMP)) * 1000,
         }
     )
+
+
+def _marked_as_ours(records: list[Record]) -> Mask:
+    if not any(map(attrgetter("headers"), records)):
+        return np.zeros(len(records), bool)
+    return np.array([OURS in record.headers for record in records])
+
+
+def _offsets(records: list[Record]) -> Ints:
+    first, last = records[0].offset, records[-1].offset
+    gapless = last - first + 1 == len(records)
+    return np.arange(first, last + 1) if gapless else np.array([record.offset for record in records])

@@ -11,7 +11,9 @@ import numpy as np
 import polars as pl
 import psutil
 from aiokafka import TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
 
+from ops.bench import engines
 from ops.process import child
 from stream import topics
 from stream.core.parcel import Parcel, Role
@@ -83,6 +85,23 @@ class Rig:
             with child(engine(settings, model, self.folder), log) as process:
                 await _sample(drain, reader, psutil.Process(process.pid), rows, log)
         return drain
+
+    async def restart(self, drain: Drain, model: Path) -> tuple[float, float]:
+        """The seconds from a new worker's launch until it has restored every home, and its megabytes then."""
+        log, started = self.folder / "restart.log", time.monotonic()
+        with child(engines.fraudgate(drain.settings, model, self.folder), log) as process:
+            async with asyncio.timeout(_STALL_SECONDS * 5):
+                while (await asyncio.to_thread(log.read_text)).count(
+                    "home restored"
+                ) < drain.settings.partitions:
+                    await asyncio.sleep(0.05)
+            return time.monotonic() - started, psutil.Process(process.pid).memory_info().rss / 1e6
+
+    async def clear(self, drain: Drain) -> None:
+        """Delete what an engine wrote, so that the broker is not still compacting it while the next runs."""
+        async with AIOKafkaAdminClient(bootstrap_servers=self.broker) as admin:
+            own = (f"{drain.settings.prefix}.", f"{drain.settings.prefix}-")
+            await admin.delete_topics([name for name in await admin.list_topics() if name.startswith(own)])
 
 
 async def _sample(drain: Drain, reader: Reader, process: psutil.Process, rows: int, log: Path) -> None:

@@ -7,18 +7,18 @@ from statistics import median
 import polars as pl
 
 from ops.bench import check, engines, workload
-from ops.bench.rig import Drain, Rig
+from ops.bench.rig import Drain, Engine, Rig
 from ops.process import run_fraudgate
 from stream.core.parcel import Role
 
-_PAIRS = 3
+_ROUNDS = 3
+_DECISIONS, _IDS = (Role.ALERTS, Role.PERMITS), pl.Schema({"transaction_id": pl.String})
 
 
-def _model(rig: Rig, kind: str) -> Path:
+def _model(rig: Rig, kind: str, *data_options: str) -> Path:
     data, model = rig.folder / "train.parquet", rig.folder / f"{kind}.onnx"
-    if not model.exists():
-        run_fraudgate("generate", str(data), "--rows", "100000")
-        run_fraudgate("train", str(data), "--kind", kind, "--out", str(model))
+    run_fraudgate("generate", str(data), "--rows", "100000", *data_options)
+    run_fraudgate("train", str(data), "--kind", kind, "--out", str(model))
     return model
 
 
@@ -31,17 +31,20 @@ async def _against_kafka_streams(rig: Rig, kind: str, rows: int) -> AsyncIterato
     model = _model(rig, kind)
     expected = check.backtest(workload.plain(rows), model, rig.folder)
     source = await rig.fill(map(workload.keyed, workload.plain(rows)))
-    speeds, sizes = [], []
-    for _ in range(_PAIRS):
-        pair = []
-        for engine in (engines.fraudgate, engines.kafka_streams):
-            pair.append(await rig.drain(engine, source, model, rows))
-            await check.decisions(pair[-1], expected)
-            yield _line(engine.__name__, pair[-1])
-        speeds.append(pair[0].rate / pair[1].rate)
-        sizes.append(pair[0].megabytes() / pair[1].megabytes())
-    spread = f"{min(speeds):.2f} to {max(speeds):.2f}"
-    yield f"median: {median(speeds):.2f} times the rate ({spread}), in {median(sizes):.2f} of the memory"
+    peers = (engines.kafka_streams, engines.kafka_streams_batched)
+    drains: dict[Engine, list[Drain]] = {engine: [] for engine in (engines.fraudgate, *peers)}
+    for _ in range(_ROUNDS):
+        for engine, done in drains.items():
+            done.append(await rig.drain(engine, source, model, rows))
+            await check.decisions(done[-1], expected)
+            await rig.clear(done[-1])
+            yield _line(engine.__name__, done[-1])
+    for peer in peers:
+        pairs = list(zip(drains[engines.fraudgate], drains[peer], strict=True))
+        speeds = sorted(ours.rate / theirs.rate for ours, theirs in pairs)
+        size = median(ours.megabytes() / theirs.megabytes() for ours, theirs in pairs)
+        spread = f"{speeds[0]:.2f} to {speeds[-1]:.2f}"
+        yield f"against {peer.__name__}: {median(speeds):.2f} times the rate ({spread}), {size:.2f} of the memory"
 
 
 def tree(rig: Rig, rows: int) -> AsyncIterator[str]:
@@ -73,6 +76,7 @@ async def awkward(rig: Rig, rows: int) -> AsyncIterator[str]:
             await check.one_each(drain, rows, (Role.DEAD_LETTERS,), positions)
         else:
             await check.decisions(drain, expected)
+        await rig.clear(drain)
         rates.append(drain.rate)
         yield f"{_line(name, drain)}, {drain.rate / rates[0]:.2f} of plain"
 
@@ -82,9 +86,37 @@ async def memory(rig: Rig, rows: int) -> AsyncIterator[str]:
     rows = rows * 20 // 3
     source = await rig.fill(map(workload.keyed, workload.plain(rows)))
     drain = await rig.drain(engines.fraudgate, source, _model(rig, "tree"), rows)
-    await check.one_each(drain, rows, (Role.ALERTS, Role.PERMITS), pl.Schema({"transaction_id": pl.String}))
+    await check.one_each(drain, rows, _DECISIONS, _IDS)
     for quarter in range(1, 5):
         yield f"peak after {rows * quarter // 4:>10,}: {drain.megabytes(rows * quarter // 4):,.0f} MB"
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (tree, forest, awkward, memory)}
+async def history(rig: Rig, rows: int) -> AsyncIterator[str]:
+    """raw payments with card history and a boosted model, against the plain job"""
+    tree, boosting = _model(rig, "tree"), _model(rig, "boosting", "--raw")
+    rates = []
+    for name, model, chunks in (
+        ("plain", tree, lambda: workload.plain(rows)),
+        ("history", boosting, lambda: workload.raw(rows)),
+        ("all on one card", boosting, lambda: workload.on_cards(workload.raw(rows), 1)),
+    ):
+        drain = await rig.drain(engines.fraudgate, await rig.fill(map(workload.keyed, chunks())), model, rows)
+        await check.decisions(drain, check.backtest(chunks(), model, rig.folder))
+        await rig.clear(drain)
+        rates.append(drain.rate)
+        yield f"{_line(name, drain)}, {drain.rate / rates[0]:.2f} of plain"
+
+
+async def cards(rig: Rig, rows: int) -> AsyncIterator[str]:
+    """memory with a million cards, after one payment each and after ten, and a new worker's restore"""
+    count, model = rows // 3, _model(rig, "boosting", "--raw")
+    source = await rig.fill(map(workload.keyed, workload.on_cards(workload.raw(10 * count), count)))
+    drain = await rig.drain(engines.fraudgate, source, model, 10 * count)
+    seconds, megabytes = await rig.restart(drain, model)
+    for payments in (count, 2 * count, 10 * count):
+        yield f"peak with {count:,} cards, after {payments:>10,} payments: {drain.megabytes(payments):,.0f} MB"
+    yield f"a new worker, started at once, has restored them after {seconds:.1f} s, in {megabytes:,.0f} MB"
+    await check.one_each(drain, 10 * count, _DECISIONS, _IDS)
+
+
+SCENARIOS = {scenario.__name__: scenario for scenario in (tree, forest, awkward, memory, history, cards)}

@@ -1,11 +1,12 @@
 """The benchmarks' input, and the decisions that it must get."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
 from model_build.generate import paper_like
+from model_build.simulation import raw_payments
 from stream.core.encoding import rfc3339
 from stream.core.parcel import Parcel, Role
 from stream.core.routing import route
@@ -15,7 +16,6 @@ _START = 1_767_225_600_000_000
 _CARDS = 100_000
 
 Chunks = Iterable[pl.DataFrame]
-Workload = Callable[[int], Chunks]
 
 
 def plain(rows: int) -> Iterator[pl.DataFrame]:
@@ -30,6 +30,22 @@ def plain(rows: int) -> Iterator[pl.DataFrame]:
             "amount": pl.Series(random.lognormal(3.9, 1, len(numbers)).round(2)),
         }
         yield pl.concat([pl.DataFrame(known), paper_like(len(numbers), seed=1000 + start)], how="horizontal")
+
+
+def raw(rows: int, cards: int | None = None) -> Iterator[pl.DataFrame]:
+    """Raw payments over 90 days, for a model that needs each card's history."""
+    payments = raw_payments(rows, seed=2, cards=cards)
+    times = pl.Series(rfc3339(payments["time"].dt.epoch("us").to_numpy()))
+    return payments.with_columns(time=times).iter_slices(_CHUNK)
+
+
+def on_cards(chunks: Chunks, cards: int) -> Iterator[pl.DataFrame]:
+    """The same payments, dealt out to so many cards in turn."""
+    dealt = 0
+    for chunk in chunks:
+        numbers = pl.int_range(dealt, dealt + len(chunk)) % cards
+        yield chunk.with_columns(card_id=pl.format("card-{}", numbers))
+        dealt += len(chunk)
 
 
 def keyed(chunk: pl.DataFrame) -> Parcel:

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from stream.core.batch import NO_TIME, Batch, Ints
 
-_encode = msgspec.json.Encoder().encode
+_ENCODER = msgspec.json.Encoder()
 _FLAGS = {0.0: False, 1.0: True}
 _TIMES = {"time", "labeled_at", "until"}
 
@@ -20,7 +20,7 @@ _TIMES = {"time", "labeled_at", "until"}
 def encode_as(message: type[BaseModel], rows: Batch, made: Mapping[str, Iterable[Any]]) -> list[bytes]:
     """Each field comes from `made`, or else from the column of its name, or else is left out."""
     columns = (made[name] if name in made else cells(rows, name) for name in message.model_fields)
-    return list(map(_encode, map(_mirror(message), *columns)))
+    return _encode(map(_mirror(message), *columns))
 
 
 def encode_messages(messages: Batch) -> list[bytes]:
@@ -30,7 +30,7 @@ def encode_messages(messages: Batch) -> list[bytes]:
 
 
 def encode_rows(columns: Mapping[str, Iterable[Any]]) -> list[bytes]:
-    return list(map(_encode, structs(columns)))
+    return _encode(structs(columns))
 
 
 def cells(rows: Batch, name: str) -> Iterable[Any]:
@@ -58,6 +58,10 @@ def rfc3339(times: Ints) -> list[str | None]:
 def structs(columns: Mapping[str, Iterable[Any]]) -> Iterable[Any]:
     """Rows that encode as JSON objects, at a fraction of the cost of dicts."""
     return map(_struct(tuple(columns)), *columns.values())
+
+
+def _encode(rows: Iterable[Any]) -> list[bytes]:
+    return list(map(_ENCODER.encode, rows))
 
 
 @cache

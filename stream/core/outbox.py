@@ -20,7 +20,7 @@ from stream.core.parcel import Parcel, Role
 
 # A live decision's inline label travels in a header: the archive needs it, and it is no part of the decision.
 INLINE_LABEL = "fraud"
-_HEADERS = objects([[], [(INLINE_LABEL, b"0")], [(INLINE_LABEL, b"1")]])  # by verdict
+_HEADERS = objects([None, (INLINE_LABEL, b"0"), (INLINE_LABEL, b"1")])  # by verdict
 _FRAUD = objects([None, False, True])
 
 

@@ -2,6 +2,8 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -34,29 +36,25 @@ class Parser:
     def parse(self, messages: Sequence[bytes | None], sieve: Sieve) -> None:
         """Fill the sieve's cells, and reject the messages that are not JSON objects."""
         unreadable: dict[int, str] = {}
-        rows = self._parse_plain(messages) or self._parse_each(messages, unreadable)
+        rows = self._parse_all(messages, unreadable)
         by_key = dict(zip(self._defaults, zip(*map(msgspec.structs.astuple, rows), strict=True), strict=True))
         sieve.cells = {field: _follow(source, by_key) for field, source in self._sources.items()}
         if unreadable:
             sieve.reject_each(unreadable, None)
 
-    def _parse_plain(self, messages: Sequence[Any]) -> list[Any] | None:
-        """The usual batch, without a Python step for each message. None if any needs a closer look."""
-        try:
-            if all(map(bytes.isascii, messages)) and max(map(len, messages)) <= 2 * MAX_NESTING:
-                return list(map(self._decode, messages))
-        except (TypeError, msgspec.DecodeError):
-            pass
-        return None
-
-    def _parse_each(self, messages: Sequence[bytes | None], unreadable: dict[int, str]) -> list[Any]:
-        rows = []
-        for message in messages:
+    def _parse_all(self, messages: Sequence[bytes | None], unreadable: dict[int, str]) -> list[Any]:
+        """Only a message that the quick decoder stops at costs a Python step."""
+        rows: list[Any] = []
+        pending = iter(_without_suspects(messages))
+        while len(rows) < len(messages):
             try:
-                rows.append(self._parse_one(message))
-            except Unreadable as error:
-                unreadable[len(rows)] = str(error)
-                rows.append(self._row())
+                rows.extend(map(self._decode, pending))  # which keeps the rows before an error
+            except msgspec.DecodeError:
+                try:
+                    rows.append(self._parse_one(messages[len(rows)]))
+                except Unreadable as error:
+                    unreadable[len(rows)] = str(error)
+                    rows.append(self._row())
         return rows
 
     def _parse_one(self, message: bytes | None) -> Any:
@@ -72,12 +70,35 @@ class Parser:
             text = message.removeprefix(BOM_UTF8).decode()
         except UnicodeDecodeError:
             raise Unreadable("the message is not UTF-8") from None
-        if text.count("{") + text.count("[") <= MAX_NESTING:
-            try:
+        if _shallow(message):
+            with suppress(msgspec.DecodeError):
                 return self._decode(text)
-            except msgspec.DecodeError:
-                pass
         return self._row(*map(_parse_whole(text).get, self._defaults, self._defaults.values()))
+
+
+def _without_suspects(messages: Sequence[Any]) -> Sequence[bytes]:
+    """Blank those that may break a limit or not be UTF-8: where it skips, the decoder minds neither."""
+    try:
+        longest = max(map(len, messages))
+        plain = all(map(bytes.isascii, messages)) or b" ".join(messages).decode()
+        if plain and (
+            longest <= 2 * MAX_NESTING or (longest <= MAX_MESSAGE_BYTES and _all_shallow(messages))
+        ):
+            return messages
+    except (TypeError, UnicodeDecodeError):
+        pass
+    fits = (
+        each and len(each) <= MAX_MESSAGE_BYTES and each.isascii() and _shallow(each) for each in messages
+    )
+    return [each if fit else b"" for each, fit in zip(messages, fits, strict=True)]
+
+
+def _shallow(message: bytes) -> bool:
+    return len(message) <= 2 * MAX_NESTING or _all_shallow([message])
+
+
+def _all_shallow(messages: Sequence[bytes]) -> bool:
+    return sum(max(map(bytes.count, messages, repeat(bracket))) for bracket in b"{[") <= MAX_NESTING
 
 
 def _parse_whole(text: str) -> dict[str, Any]:

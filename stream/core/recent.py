@@ -9,6 +9,7 @@ from stream.core.batch import Column, Ints
 from stream.core.entries import ENTRY
 
 PAGE = 256  # entries in a full journal record
+_OPAQUE = f"V{ENTRY.itemsize}"  # numpy copies this in one go, and a structure field by field
 
 
 class Recent:
@@ -54,8 +55,8 @@ class Recent:
             return
         start = self._added % self._capacity
         fit = min(len(entries), self._capacity - start)
-        self._entries[start : start + fit] = entries[:fit]
-        self._entries[: len(entries) - fit] = entries[fit:]
+        ring, new = self._entries.view(_OPAQUE), entries.view(_OPAQUE)
+        ring[start : start + fit], ring[: len(entries) - fit] = new[:fit], new[fit:]
         self._link(self._bucket(entries["key"]))
         self._added += len(entries)
 

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from schemas.fields import FIRST_YEAR, LAST_YEAR, MAX_NUMBER
-from stream.core.batch import NO_TIME, SECOND, Column, objects
+from stream.core.batch import NO_TIME, SECOND, Column
 from stream.core.sieve import Sieve
 
 _FIRST_TIME = datetime(FIRST_YEAR, 1, 1, tzinfo=UTC).timestamp() * SECOND
@@ -27,8 +27,15 @@ class FieldCheck:
         schema = TypeAdapter(annotation).json_schema(mode="serialization")
         value = schema.get("anyOf", [schema])[0]
         self._holds = value.get("format", value["type"])
+        blank = np.array([NO_TIME]) if self._holds == "date-time" else self._column([None])
+        self._blank = blank if {"type": "null"} in schema.get("anyOf", ()) else None  # for a field left out
 
     def apply(self, sieve: Sieve) -> None:
+        cells = sieve.cells[self._name]
+        if self._blank is not None and cells and cells[0] is None and cells.count(None) == len(cells):
+            del sieve.cells[self._name]
+            sieve.batch[self._name] = self._blank.repeat(len(cells))
+            return
         try:
             values = self._cells.validate_python(sieve.cells[self._name])
         except ValidationError as error:
@@ -42,7 +49,7 @@ class FieldCheck:
             sieve.batch[self._name] = self._column(values)
 
     def _column(self, values: Sequence[Any]) -> Column:
-        return objects(values, len(values)) if self._holds == "string" else np.array(values, np.float64)
+        return np.fromiter(values, object if self._holds == "string" else np.float64, len(values))
 
     def _add_times(self, times: list[datetime | None], sieve: Sieve) -> None:
         if self._zone:

@@ -8,6 +8,8 @@ from aiokafka.errors import CorruptRecordException
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.memory_records import MemoryRecords
 
+from stream.kafka.framing import checksums_hold
+
 Record = Any  # aiokafka's compiled record: key, value, offset, timestamp and headers
 
 
@@ -44,18 +46,17 @@ class Cursor:
 
     def load(self, data: bytes, aborted: list[tuple[int, int]], end: int) -> None:
         """Take the response to a fetch from `position`, made when there was nothing left to peek at."""
-        self._batches = _committed(MemoryRecords(data), aborted, self.position)
+        self._batches = _committed(data, aborted, self.position)
         self.end = end
 
 
-def _committed(
-    batches: Any, aborted: list[tuple[int, int]], start: int
-) -> Iterator[tuple[list[Record], int]]:
+def _committed(data: bytes, aborted: list[tuple[int, int]], start: int) -> Iterator[tuple[list[Record], int]]:
     """Each batch's committed records from `start` on, and the offset that follows the batch."""
     upcoming = sorted(aborted, key=lambda transaction: transaction[1], reverse=True)
     aborting: set[int] = set()
+    batches, intact = MemoryRecords(data), checksums_hold(data)
     while (batch := batches.next_batch()) is not None:
-        if not batch.validate_crc():
+        if not next(intact):
             raise CorruptRecordException("a batch failed its checksum")
         while upcoming and upcoming[-1][1] < batch.next_offset:
             aborting.add(upcoming.pop()[0])

@@ -2,11 +2,9 @@
 
 import asyncio
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from itertools import pairwise, repeat
-from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -17,12 +15,12 @@ from aiokafka.producer import sender
 from stream.core.batch import objects
 from stream.core.parcel import Parcel, Role
 from stream.kafka.connection import Connection
+from stream.kafka.framing import RecordBatch, framed
 
 TRANSACTION_SECONDS = 10
 DEFAULT_BATCH_BYTES = 1_000_000
 # aiokafka's sequence numbers go negative after 2**31 records, and the broker then rejects every batch.
 MOST_RECORDS = 2**31 - 2**24
-_RECORD_OVERHEAD = 48  # at most, with one short header
 
 # A transaction that follows another at once must wait for its markers, and aiokafka would sleep 20 ms.
 sender.BACKOFF_OVERRIDE = 0.001
@@ -52,7 +50,6 @@ class Writer:
             enable_idempotence=True,
             transactional_id=transactional_id,
             transaction_timeout_ms=TRANSACTION_SECONDS * 1000,
-            max_batch_size=1 << 30,  # we cut batches ourselves
             retry_backoff_ms=20,
         )
         try:
@@ -90,20 +87,15 @@ class Writer:
         ]
         await asyncio.shield(asyncio.gather(*deliveries))
 
-    def _batches(self, messages: Messages) -> Iterator[Any]:
-        now = int(time.time() * 1000)
-        for start, end in pairwise(_cuts(messages[0], messages[1], self._batch_bytes)):
-            batch = self._producer.create_batch()
-            rows = (column[start:end] for column in messages)
-            # The compiled builder, called with no Python frame for each record.
-            deque(map(batch._builder.append, range(end - start), repeat(now), *rows), maxlen=0)
-            batch._relative_offset = end - start
-            yield batch
+    def _batches(self, messages: Messages) -> Iterator[RecordBatch]:
+        now, transactional = int(time.time() * 1000), self._producer._txn_manager.transactional_id is not None
+        for records, count in framed(*messages, self._batch_bytes):
+            yield RecordBatch(records, count, now, transactional=transactional)
 
 
 def _split(parcel: Parcel, partitions: int) -> Iterator[tuple[int, Iterable[Sequence[Any]]]]:
     """The keys, values and headers for each partition."""
-    columns = parcel.keys, parcel.values, parcel.headers or [[]] * len(parcel.keys)
+    columns = parcel.keys, parcel.values, parcel.headers or [None] * len(parcel.keys)
     numbers = np.atleast_1d(parcel.route) % partitions
     used = np.flatnonzero(np.bincount(numbers)).tolist()
     if len(used) == 1:
@@ -113,20 +105,6 @@ def _split(parcel: Parcel, partitions: int) -> Iterator[tuple[int, Iterable[Sequ
     for number in used:
         rows = np.flatnonzero(numbers == number)
         yield number, [array[rows].tolist() for array in arrays]
-
-
-def _cuts(keys: list[bytes | None], values: list[bytes | None], batch_bytes: int) -> list[int]:
-    """Where to cut messages so that the broker takes each batch."""
-    sizes = np.cumsum(_lengths(keys) + _lengths(values) + _RECORD_OVERHEAD)
-    cuts = [0]
-    while cuts[-1] < len(sizes):
-        room = batch_bytes + (sizes[cuts[-1] - 1] if cuts[-1] else 0)
-        cuts.append(max(int(np.searchsorted(sizes, room)), cuts[-1] + 1))
-    return cuts
-
-
-def _lengths(parts: list[bytes | None]) -> Any:
-    return np.fromiter(map(length_hint, parts), np.int64, len(parts))  # that of None is 0
 
 
 async def _abandon(producer: AIOKafkaProducer) -> None:

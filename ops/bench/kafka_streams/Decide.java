@@ -18,7 +18,7 @@ import org.apache.kafka.streams.state.KeyValueStore;
 
 /** Validates, skips a repeated id, scores in batches, decides at the default costs, and books by the minute. */
 final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
-    private static final int BATCH = Integer.getInteger("batch", 512);
+    private static final int BATCH = Integer.getInteger("batch");
     private static final int PROFIT = 6, FIGURES = 7; // after alerts, permits and the confusion matrix
     private static final byte[] SEEN = {1};
 

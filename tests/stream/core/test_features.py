@@ -22,7 +22,7 @@ HOME = {"home_latitude": 48.8566, "home_longitude": 2.3522}
 
 @st.composite
 def payments(draw):
-    """Up to 120 payments of two cards and of none, some late and some from next year, with gaps and refunds."""
+    """Payments of two cards and of none, some late and some from next year, with gaps and refunds."""
     choose, time, rows = random.Random(draw(st.integers())), NOON, []
     disorder = draw(st.sampled_from([0, 0.05, 0.5]))
     for number in range(draw(st.integers(1, 120))):
