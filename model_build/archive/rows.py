@@ -11,6 +11,8 @@ from stream.core.labels import OneLabel
 TIME = pl.Datetime("us", "UTC")
 KEY = ["transaction_id", "card_id"]
 
+_MODEL = ',"model":"{}","costs":'  # within a text these quotes would be escaped
+
 Columns = Mapping[str, pl.DataType | type[pl.DataType]]
 
 # A row also has `recorded_at`, its record's timestamp; a decision has `features` and its inline `fraud` too.
@@ -41,9 +43,7 @@ def parse(records: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     lines = records["value"].str.join("\n").cast(pl.Binary).item()
     messages = pl.read_ndjson(lines, schema=schema) if lines else pl.DataFrame(schema=schema)
     live = messages.hstack(records.drop("value")).filter(pl.col("run").is_null()).drop("run")
-    return live.with_columns(
-        pl.col(times).str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us").cast(TIME)
-    )
+    return live.with_columns(pl.col(times).str.to_datetime("%+", time_unit="us", cache=False).cast(TIME))
 
 
 def parse_decisions(records: pl.DataFrame, features: Sequence[Feature]) -> pl.DataFrame:
@@ -54,7 +54,10 @@ def parse_decisions(records: pl.DataFrame, features: Sequence[Feature]) -> pl.Da
 
 def by_model(records: pl.DataFrame) -> dict[str | None, pl.DataFrame]:
     """Models differ in their features, so a decision's must be known before it is parsed."""
-    named = records.with_columns(model=pl.col("value").str.extract(r',"model":"([^"]+)","costs":'))
+    first = records["value"].head(1).str.extract(_MODEL.format('([^"]+)')).item()
+    if first and records["value"].str.contains(_MODEL.format(first), literal=True).all(ignore_nulls=False):
+        return {first: records}
+    named = records.with_columns(model=pl.col("value").str.extract(_MODEL.format('([^"]+)')))
     groups = named.partition_by("model", as_dict=True, include_key=False)
     return {model: rows for (model,), rows in groups.items()}
 

@@ -43,7 +43,7 @@ class Archiver:
     @classmethod
     @asynccontextmanager
     async def open(cls, root: Path, place: Place, *, accept_gap: bool) -> AsyncIterator["Archiver"]:
-        async with Admin.open(place) as admin, Reader.open(place, fetch_bytes=8 << 20) as reader:
+        async with Admin.open(place) as admin, Reader.open(place) as reader:
             ours = await catalogue_of(place, admin)
             check_owner(archive := Archive.found(root, ours), ours)
             with archive.only("archive"):

@@ -14,11 +14,12 @@ class Command(BaseCommand, Place):
     accept_gap: bool = Field(False, description="Go on although records were deleted before they were read")
 
     def execute(self) -> None:
-        import asyncio
         import gc
 
+        import uvloop
+
         gc.set_threshold(200_000)  # records come by the thousand and have no cycles
-        asyncio.run(self._archive())
+        uvloop.run(self._archive())
 
     async def _archive(self) -> None:
         import asyncio

@@ -27,7 +27,7 @@ class Command(BaseCommand, CardIds):
         if self.card and not token:
             raise Refusal("give the card's token, or set FRAUDGATE_CARD_KEY as the workers do")
         explanation = Explanation(archive, self.id, token)
-        lines = list(printout.explanation(explanation))
+        print(*printout.explanation(explanation), sep="\n")
         if self.model and explanation.decision["probability"] is not None:
-            lines += printout.influences(explanation, explanation.influences(Model.load(self.model)))
-        print(*lines, sep="\n")
+            influences = explanation.influences(Model.load(self.model))
+            print(*printout.influences(explanation, influences), sep="\n")

@@ -35,7 +35,8 @@ class Command(Learns):
         from ops.html.page import write_page
         from ops.terminal import notes
 
-        inputs = (self.data, self.labels, self.costs, self.columns)
+        archived = (self.data / "archive.json", *self.data.rglob("*.parquet"))
+        inputs = (self.data, *archived, self.labels, self.costs, self.columns)
         check_output(self.out, *inputs)
         check_output(self.report, self.out, *inputs)
         costs, examples, left_out = self._from_archive() if self.data.is_dir() else self._from_file()

@@ -2,6 +2,7 @@
 
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 
 from model_build.archive.examples import examples_in
@@ -36,7 +37,7 @@ def declare(archive, days):
 def test_training_takes_mature_days_with_their_features_as_scored(archive, tmp_path, capsys):
     declare(archive, 120)
     examples, _ = examples_in(archive)
-    assert examples.rows[:, 1].tolist() == [n // 100 for n in range(400)]
+    assert np.array_equal(examples.rows[:, 1], np.repeat([np.nan, 1, 2, 3], 100), equal_nan=True)
     assert examples.fraud.tolist() == [n % 10 == 0 for n in range(400)]
     assert main(["train", str(archive.root), "--kind", "tree", "--out", str(tmp_path / "new.onnx")]) == 0
     assert Model.load(tmp_path / "new.onnx").features == MODEL.features
