@@ -23,7 +23,7 @@ class Alerts:
         self.problem: str | None = None
         self._topic = topic
         self._read_to: dict[TopicPartition, int] = {}
-        self._by_run: dict[str, list[tuple[int, Decision]]] = defaultdict(list)
+        self._by_run: dict[str, list[tuple[float, Decision]]] = defaultdict(list)
 
     def latest(self, run: str) -> list[Decision]:
         return [alert for _, alert in self._by_run.get(run, [])]
@@ -57,7 +57,9 @@ class Alerts:
         for record in records:
             with suppress(ValidationError):  # others may write to the topic too
                 if (alert := Decision.model_validate_json(record.value or b"")).decision == "alert":
-                    self._by_run[alert.run or LIVE].append((record.timestamp, alert))
+                    # A payment that is dated in the future must not stay at the top until then.
+                    when = min(alert.time.timestamp(), record.timestamp / 1000)
+                    self._by_run[alert.run or LIVE].append((when, alert))
         for kept in self._by_run.values():
             kept.sort(key=lambda each: (each[0], each[1].time), reverse=True)
             del kept[SHOWN:]

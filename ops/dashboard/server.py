@@ -1,5 +1,6 @@
 """Serves the page and its figures, to those who may see them."""
 
+import asyncio
 import logging
 import os
 import socket

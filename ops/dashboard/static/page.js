@@ -4,7 +4,7 @@ import { dot, html, show } from "./elements.js";
 import { count, duration, stamp } from "./format.js";
 import { PANELS, labelled, windowName } from "./panels.js";
 
-const [REFRESH_MS, PATIENCE_MS, QUIET_SECONDS] = [1000, 5000, 300];
+const [REFRESH_MS, PATIENCE_MS, QUIET_SECONDS, ENOUGH_TO_CHART] = [1000, 5000, 300, 1000];
 
 const byId = (id) => document.getElementById(id);
 const choice = { run: new URLSearchParams(location.search).get("run"), grain: null, chosen: "all" };
@@ -54,10 +54,11 @@ function offer(id, options, value) {
   byId(id).value = value;
 }
 
-// Live traffic by the minute; a replay by the finest grain that shows all of it.
-function fittingGrain({ run, report }) {
-  const whole = (grain) => report.windows[grain].reduce((sum, each) => sum + each.transactions, 0);
-  return run ? (["minute", "hour"].find((grain) => whole(grain) === report.transactions) ?? "day") : "minute";
+// The finest grain that shows all of a replay, or enough live traffic to mean something.
+function fittingGrain({ run, report, later }) {
+  const wanted = Math.min(report.transactions - later, run ? Infinity : ENOUGH_TO_CHART);
+  const charted = (grain) => report.windows[grain].reduce((sum, each) => sum + each.transactions, 0);
+  return ["minute", "hour"].find((grain) => charted(grain) >= wanted) ?? "day";
 }
 
 function renderBooks(view) {

@@ -83,6 +83,7 @@ def _shows_the_books(deployment, page):
 
 def _shows_a_run(deployment, page):
     deployment.send("transactions", [payment("replayed", 1.0, fraud=False, run="trial")])
+    deployment.send("transactions", [payment("older", 1.0, time=1_767_225_600, run="trial")])
     page.select_option("#run", "trial")
     expect(page.locator("#confusion strong")).to_have_text(["0", "1", "0", "0"])
-    expect(page.locator("#alerts tbody tr")).to_have_text([re.compile("replayed")])
+    expect(page.locator("#alerts tbody tr")).to_have_text([re.compile("replayed"), re.compile("older")])
