@@ -28,13 +28,12 @@ def _only(words: str, *types: core_schema.CoreSchema) -> GetPydanticSchema:
 def _flag(_source: Any, _handler: Any) -> core_schema.CoreSchema:
     """Lax booleans take 1.0 and "1", but not "1.0"."""
     quoted_number = core_schema.chain_schema([core_schema.float_schema(), core_schema.bool_schema()])
-    either = core_schema.union_schema(
+    return core_schema.union_schema(
         [core_schema.bool_schema(), quoted_number],
         mode="left_to_right",
         custom_error_type="flag",
         custom_error_message="Input should be true or false, or 1 or 0",
     )
-    return core_schema.chain_schema([either, core_schema.bool_schema()])
 
 
 def _plain_key(name: str) -> str:

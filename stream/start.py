@@ -1,7 +1,6 @@
 """A worker's process: set up the deployment, run the worker with its chores, and stop on a signal."""
 
 import asyncio
-import gc
 import signal
 from contextlib import AsyncExitStack
 
@@ -20,6 +19,7 @@ from stream.core.runs import totals
 from stream.health import Health
 from stream.kafka.admin import Admin
 from stream.metrics import Metrics
+from stream.memory import tune_for_batches
 from stream.settings import WorkerSettings
 from stream.tenure import Site
 from stream.worker import Worker
@@ -32,9 +32,7 @@ log = structlog.get_logger()
 def run(settings: WorkerSettings, decider: Decider, columns: ColumnMap) -> None:
     """Until SIGTERM or SIGINT. Raises `Refusal` if the worker must not start, or must not go on."""
     columns.check_names(feature.name for feature in decider.model.features)
-    # A batch allocates many objects and no cycles, so collections at the usual rate would find nothing.
-    gc.freeze()
-    gc.set_threshold(200_000)
+    tune_for_batches()
     uvloop.run(_run(settings, decider, columns))
 
 

@@ -24,7 +24,7 @@ from stream.settings import WorkerSettings
 _OFFSETS, _LIVE_TOTAL = b"offsets", f"{LIVE}/total".encode()
 # A batch is sized to take this long, so that a slow model can't hold a transaction open for too long.
 _BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.1, 64, 16_384
-_FETCH_BYTES_IN_ALL, _FEWEST_FETCH_BYTES = 12 << 20, 1 << 20
+_FETCH_BYTES_IN_ALL, _FEWEST_FETCH_BYTES = 16 << 20, 1 << 20
 
 Table = MutableMapping[tuple[int, bytes], bytes]  # the committed ledger records, by home and key
 

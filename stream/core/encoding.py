@@ -10,10 +10,11 @@ import numpy as np
 import orjson
 from pydantic import BaseModel
 
-from stream.core.batch import NO_TIME, Batch, Ints
+from stream.core.batch import NO_TIME, Batch, Floats, Ints, objects
 
 _ENCODER = msgspec.json.Encoder()
 _FLAGS = {0.0: False, 1.0: True}
+_SMALL = objects([*range(64), None])
 _TIMES = {"time", "labeled_at", "until"}
 
 
@@ -41,6 +42,13 @@ def cells(rows: Batch, name: str) -> Iterable[Any]:
     if name in _TIMES:
         return rfc3339(column)
     return map(_FLAGS.get, column.tolist()) if name == "fraud" else column.tolist()
+
+
+def whole_numbers(column: Floats) -> list[Any]:
+    """Flags and counts as integers if they all are, which costs a third as much to write."""
+    small = np.fmin(np.abs(column), len(_SMALL) - 1).astype(np.int64)  # NaN picks the last, which is None
+    exact = ((small == column) & (small < len(_SMALL) - 1)) | np.isnan(column)
+    return list((_SMALL.take(small) if exact.all() else column).tolist())
 
 
 def rfc3339(times: Ints) -> list[str | None]:

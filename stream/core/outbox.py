@@ -9,12 +9,14 @@ from schemas.action import Action, Verb
 from schemas.dead_letter import DeadLetter
 from schemas.decision import Decision
 from schemas.label import BookedLabel, RankedLabel
+from schemas.manifest import Feature
 from stream.core import routing
 from stream.core.batch import Batch, Column, Ints, objects
 from stream.core.commands import Command
 from stream.core.decider import Decider
-from stream.core.encoding import cells, encode_as, rfc3339, structs
+from stream.core.encoding import cells, encode_as, rfc3339, structs, whole_numbers
 from stream.core.entries import verdicts
+from stream.core.features import DERIVED
 from stream.core.model import feature_values
 from stream.core.parcel import Parcel, Role
 
@@ -40,7 +42,7 @@ class Outbox:
 
     def decisions(self, decided: Batch, decider: Decider) -> None:
         model, alert = decider.model, decided["@alert"]
-        features = {each.name: feature_values(decided, each).tolist() for each in model.features}
+        features = {each.name: _as_scored(decided, each) for each in model.features}
         made = {
             "decision": objects(["permit", "alert"]).take(alert.view(np.int8)).tolist(),
             "model": repeat(model.name),
@@ -89,3 +91,9 @@ class Outbox:
 
     def _unkeyed(self, role: Role, values: list[bytes]) -> None:
         self.add(Parcel(role, [None] * len(values), values, self._home))
+
+
+def _as_scored(decided: Batch, feature: Feature) -> list[Any]:
+    values = feature_values(decided, feature)
+    counts = feature.kind == "flag" or (feature.derived and not DERIVED[feature.name].decimals)
+    return whole_numbers(values) if counts else list(values.tolist())

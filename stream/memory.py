@@ -1,0 +1,18 @@
+"""Suits the process's allocators to work that makes and frees megabytes for each batch."""
+
+import ctypes
+import gc
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def tune_for_batches() -> None:
+    # A batch makes many objects and no cycles, so collections at the usual rate would find nothing.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    if platform.libc_ver()[0] == "glibc":
+        # Else it gives each batch's buffers back to the kernel, and takes a page fault for every 4 KiB of the next.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
