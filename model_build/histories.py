@@ -9,7 +9,8 @@ from stream.core.batch import Batch, objects
 from stream.core.features import derive
 from stream.core.history import History
 
-_RESTART_SHARE = 1 / 200
+# Of the payments that are not fraud: those at which a card starts anew, and those shown as a card's only one.
+_RESTART_SHARE, _LONE_SHARE = 1 / 400, 1 / 40
 
 
 def derive_for_training(payments: Batch, features: Sequence[Feature]) -> None:
@@ -37,11 +38,11 @@ def after_restarts(payments: Batch, features: Sequence[Feature]) -> Batch:
 
 
 def _with_restarts(payments: Batch) -> list[str | None]:
-    restarts = (np.random.default_rng(0).random(len(payments)) < _RESTART_SHARE) & (payments["fraud"] != 1)
+    draws = np.where(payments["fraud"] == 1, 1, np.random.default_rng(0).random(len(payments)))
     current: dict[str, str] = {}
     cards = []
-    for row, (card, restart) in enumerate(zip(payments["card_id"].tolist(), restarts.tolist(), strict=True)):
-        if card and (restart or card not in current):
+    for row, (card, draw) in enumerate(zip(payments["card_id"].tolist(), draws.tolist(), strict=True)):
+        if card and (draw < _RESTART_SHARE or card not in current):
             current[card] = str(row)
-        cards.append(current.get(card))
+        cards.append(None if _RESTART_SHARE <= draw < _RESTART_SHARE + _LONE_SHARE else current.get(card))
     return cards

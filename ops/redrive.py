@@ -120,7 +120,7 @@ class _Redrive:
                 done += map(places.__getitem__, messages["@offset"].tolist())
         if done:
             count = routing.order([Redriven(sent[Role.TRANSACTIONS], sent[Role.LABELS])], 0)
-            await self.writer.commit([*parcels, count, page.note(done)])
+            await self.writer.commit(await self.writer.pack([*parcels, count, page.note(done)]))
             self.outcome.sent += sent
 
     def _by_source(self, page: Page) -> dict[TopicPartition, dict[int, int]]:

@@ -24,7 +24,7 @@ from stream.settings import WorkerSettings
 _OFFSETS, _LIVE_TOTAL = b"offsets", f"{LIVE}/total".encode()
 # A batch is sized to take this long, so that a slow model can't hold a transaction open for too long.
 _BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.1, 64, 16_384
-_FETCH_BYTES_IN_ALL, _FEWEST_FETCH_BYTES = 16 << 20, 1 << 20
+_FETCH_BYTES_IN_ALL, _FEWEST_FETCH_BYTES = 18 << 20, 1 << 20
 
 Table = MutableMapping[tuple[int, bytes], bytes]  # the committed ledger records, by home and key
 
@@ -132,11 +132,12 @@ class Tenure:
             return
         rows = [(*partition, offset) for partition, offset in offsets.items()]
         parcels.append(Parcel(Role.LEDGER, [_OFFSETS], [msgspec.json.encode(rows)], self.number))
-        await self._writer.commit(parcels)
+        packed = await self._writer.pack(parcels)
+        parcels[:] = [parcel for parcel in parcels if parcel.role is Role.LEDGER]
+        await self._writer.commit(packed)
         self.offsets = offsets
         for parcel in parcels:
-            if parcel.role is Role.LEDGER:
-                self._update_table(parcel)
+            self._update_table(parcel)
 
     def _update_table(self, parcel: Parcel) -> None:
         for key, value in zip(parcel.keys, parcel.values, strict=True):

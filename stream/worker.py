@@ -35,11 +35,13 @@ async def decide(turns: AsyncIterable[Turn]) -> None:
     """The agent. It never raises, since Faust would restart it at the next batch as if nothing were lost."""
     async for turn in turns:
         try:
-            await turn.tenure.commit(turn.tenure.process(turn.records))
+            parcels = turn.tenure.process(turn.records)
+            turn.records.columns.clear()  # freed now, their memory is still in the cache for the next batch
+            await turn.tenure.commit(parcels)
             turn.done.set_result(None)
         except Exception as error:
             turn.done.set_exception(error)
-        del turn.tenure, turn.records  # Faust holds on to each actor's last value
+        del turn.tenure  # Faust holds on to each actor's last value
 
 
 class Worker:

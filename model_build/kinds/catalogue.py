@@ -79,6 +79,7 @@ def _boosting(_size: Size, seed: int) -> list[Any]:
     return [
         Boosting(
             max_iter=150,
+            max_depth=6,
             l2_regularization=5,
             max_features=0.3,
             early_stopping=False,

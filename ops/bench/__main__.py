@@ -3,10 +3,12 @@ import asyncio
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ops.bench import archive, scenarios
 from ops.bench.rig import Rig
-from ops.bench.scenarios import SCENARIOS
 from ops.broker import local_broker
 from ops.process import unwind_when_terminated
+
+SCENARIOS = scenarios.SCENARIOS | archive.SCENARIOS
 
 
 async def _run(name: str, rows: int, rig: Rig) -> None:

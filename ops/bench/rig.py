@@ -86,15 +86,14 @@ class Rig:
                 await _sample(drain, reader, psutil.Process(process.pid), rows, log)
         return drain
 
-    async def restart(self, drain: Drain, model: Path) -> tuple[float, float]:
+    def restart(self, drain: Drain, model: Path) -> tuple[float, float]:
         """The seconds from a new worker's launch until it has restored every home, and its megabytes then."""
         log, started = self.folder / "restart.log", time.monotonic()
         with child(engines.fraudgate(drain.settings, model, self.folder), log) as process:
-            async with asyncio.timeout(_STALL_SECONDS * 5):
-                while (await asyncio.to_thread(log.read_text)).count(
-                    "home restored"
-                ) < drain.settings.partitions:
-                    await asyncio.sleep(0.05)
+            while log.read_text().count("home restored") < drain.settings.partitions:
+                if process.poll() is not None:
+                    raise RuntimeError(log.read_text())
+                time.sleep(0.05)
             return time.monotonic() - started, psutil.Process(process.pid).memory_info().rss / 1e6
 
     async def clear(self, drain: Drain) -> None:

@@ -44,7 +44,7 @@ async def _against_kafka_streams(rig: Rig, kind: str, rows: int) -> AsyncIterato
         speeds = sorted(ours.rate / theirs.rate for ours, theirs in pairs)
         size = median(ours.megabytes() / theirs.megabytes() for ours, theirs in pairs)
         spread = f"{speeds[0]:.2f} to {speeds[-1]:.2f}"
-        yield f"against {peer.__name__}: {median(speeds):.2f} times the rate ({spread}), {size:.2f} of the memory"
+        yield f"{median(speeds):.2f} times the rate of {peer.__name__} ({spread}), {size:.2f} of its memory"
 
 
 def tree(rig: Rig, rows: int) -> AsyncIterator[str]:
@@ -95,13 +95,14 @@ async def history(rig: Rig, rows: int) -> AsyncIterator[str]:
     """raw payments with card history and a boosted model, against the plain job"""
     tree, boosting = _model(rig, "tree"), _model(rig, "boosting", "--raw")
     rates = []
+    payments = list(workload.raw(rows))
     for name, model, chunks in (
-        ("plain", tree, lambda: workload.plain(rows)),
-        ("history", boosting, lambda: workload.raw(rows)),
-        ("all on one card", boosting, lambda: workload.on_cards(workload.raw(rows), 1)),
+        ("plain", tree, list(workload.plain(rows))),
+        ("history", boosting, payments),
+        ("all on one card", boosting, list(workload.on_cards(payments, 1))),
     ):
-        drain = await rig.drain(engines.fraudgate, await rig.fill(map(workload.keyed, chunks())), model, rows)
-        await check.decisions(drain, check.backtest(chunks(), model, rig.folder))
+        drain = await rig.drain(engines.fraudgate, await rig.fill(map(workload.keyed, chunks)), model, rows)
+        await check.decisions(drain, check.backtest(chunks, model, rig.folder))
         await rig.clear(drain)
         rates.append(drain.rate)
         yield f"{_line(name, drain)}, {drain.rate / rates[0]:.2f} of plain"
@@ -112,9 +113,9 @@ async def cards(rig: Rig, rows: int) -> AsyncIterator[str]:
     count, model = rows // 3, _model(rig, "boosting", "--raw")
     source = await rig.fill(map(workload.keyed, workload.on_cards(workload.raw(10 * count), count)))
     drain = await rig.drain(engines.fraudgate, source, model, 10 * count)
-    seconds, megabytes = await rig.restart(drain, model)
+    seconds, megabytes = rig.restart(drain, model)
     for payments in (count, 2 * count, 10 * count):
-        yield f"peak with {count:,} cards, after {payments:>10,} payments: {drain.megabytes(payments):,.0f} MB"
+        yield f"{count:,} cards, peak after {payments:>10,} payments: {drain.megabytes(payments):,.0f} MB"
     yield f"a new worker, started at once, has restored them after {seconds:.1f} s, in {megabytes:,.0f} MB"
     await check.one_each(drain, 10 * count, _DECISIONS, _IDS)
 

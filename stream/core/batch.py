@@ -40,6 +40,10 @@ class Batch:
     def take(self, rows: Ints | slice) -> "Batch":
         return Batch({name: column[rows] for name, column in self.columns.items()})
 
+    def slices(self, size: int) -> Iterator["Batch"]:
+        """Views, so that what is written into their columns is written into ours."""
+        return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
+
     def where(self, mask: Mask) -> "Batch":
         """The rows that are marked: this very batch if all are."""
         return self if mask.all() else self.take(np.flatnonzero(mask))

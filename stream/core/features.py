@@ -107,8 +107,7 @@ def derive(transactions: Batch, features: Sequence[Feature], history: History, n
     if not wanted:
         return
     zone = next(feature.time_zone for feature in features if feature.derived)
-    for start in range(0, len(transactions), _CHUNK):
-        chunk = transactions.take(slice(start, start + _CHUNK))
+    for chunk in transactions.slices(_CHUNK):
         past = history.observe(chunk, now)
         past.zone = zone
         for name, feature in wanted.items():

@@ -26,6 +26,7 @@ MOST_RECORDS = 2**31 - 2**24
 sender.BACKOFF_OVERRIDE = 0.001
 
 Messages = tuple[list[Any], list[Any], list[Any]]  # keys, values and headers
+Packed = list[tuple[TopicPartition, RecordBatch]]
 
 
 class Writer:
@@ -63,15 +64,19 @@ class Writer:
     def worn_out(self) -> bool:
         return self._sent > MOST_RECORDS
 
-    async def commit(self, parcels: Sequence[Parcel]) -> None:
+    async def send(self, parcels: Sequence[Parcel]) -> None:
+        """Outside any transaction. Returns once every message is delivered."""
+        await self._deliver(await self.pack(parcels))
+
+    async def commit(self, packed: Packed) -> None:
         """If this raises, the transaction may or may not be committed, and the writer is of no more use."""
         async with asyncio.timeout(TRANSACTION_SECONDS):  # aiokafka would retry for ever
             await self._producer.begin_transaction()
-            await self.send(parcels)
+            await self._deliver(packed)  # aiokafka would commit even after a batch had failed
             await self._producer.commit_transaction()
 
-    async def send(self, parcels: Sequence[Parcel]) -> None:
-        """Return once every message is delivered. aiokafka would commit even after a batch had failed."""
+    async def pack(self, parcels: Sequence[Parcel]) -> Packed:
+        """Record batches that refer to no parcel, so that their many objects can go before the wait."""
         by_partition: dict[TopicPartition, Messages] = defaultdict(lambda: ([], [], []))
         for parcel in parcels:
             topic = self._topics[parcel.role]
@@ -79,18 +84,17 @@ class Writer:
                 for gathered, more in zip(by_partition[TopicPartition(topic, number)], messages, strict=True):
                     gathered.extend(more)
             self._sent += len(parcel.values)
-        # Queued together, without `send_batch`'s wait for each, they join the transaction in one request.
-        deliveries = [
-            self._producer._message_accumulator._append_batch(batch, partition).future
-            for partition, messages in by_partition.items()
-            for batch in self._batches(messages)
-        ]
-        await asyncio.shield(asyncio.gather(*deliveries))
-
-    def _batches(self, messages: Messages) -> Iterator[RecordBatch]:
         now, transactional = int(time.time() * 1000), self._producer._txn_manager.transactional_id is not None
-        for records, count in framed(*messages, self._batch_bytes):
-            yield RecordBatch(records, count, now, transactional=transactional)
+        return [
+            (partition, RecordBatch(records, count, now, transactional=transactional))
+            for partition, messages in by_partition.items()
+            for records, count in framed(*messages, self._batch_bytes)
+        ]
+
+    async def _deliver(self, packed: Packed) -> None:
+        # Queued together, without `send_batch`'s wait for each, they join the transaction in one request.
+        queue = self._producer._message_accumulator._append_batch
+        await asyncio.shield(asyncio.gather(*(queue(batch, partition).future for partition, batch in packed)))
 
 
 def _split(parcel: Parcel, partitions: int) -> Iterator[tuple[int, Iterable[Sequence[Any]]]]:

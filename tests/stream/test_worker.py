@@ -71,7 +71,7 @@ def test_a_card_has_one_home_whatever_the_partitioner_and_however_the_topics_gro
     assert {record.partition() for record in deployment.records("transactions")} == {0, 8, 11, 13}
     assert (report["transactions"], report["duplicates"], report["confusion"]["permit_fraud"]) == (1, 3, 1)
     assert [record.key() for record in deployment.records("permits")] == [b"card-1"]
-    rerouted = deployment.records("rerouted")
+    rerouted = [record for record in deployment.records("rerouted") if b"card-1" in record.value()]
     assert len(rerouted) == 4
     assert not any(b"note" in record.value() for record in rerouted)
 
