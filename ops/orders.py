@@ -38,15 +38,10 @@ class Orders:
 
     def token(self, card: str, ids: CardIds) -> str:
         """What the deployment knows a card as. A token needs no key; a card number needs the deployment's."""
-        tokeniser = deployment.tokeniser(ids)
-        token = tokeniser.token(card)
-        if (token != card or tokeniser.fingerprint) and (
-            tokeniser.fingerprint != self.books.deployment[-1].key_fingerprint or token is None
-        ):
-            raise Refusal(
-                "give the card's token, or set FRAUDGATE_CARD_KEY (or _CARD_IDS_ARE_TOKENS) as the workers do"
-            )
-        return str(token)
+        token = deployment.tokeniser_of(ids, self.books.deployment[-1]).token(card)
+        if token is None:
+            raise Refusal(f"that looks like a card number; give its token, or {deployment.SET_THE_KEY}")
+        return token
 
     async def send(self, commands: Sequence[Command], routes: int | Ints) -> None:
         """A home takes its commands in the order in which they were sent."""

@@ -25,11 +25,20 @@ if TYPE_CHECKING:
 
 P = TypeVar("P", bound=Place)
 
+SET_THE_KEY = "set FRAUDGATE_CARD_KEY (or FRAUDGATE_CARD_IDS_ARE_TOKENS) as the workers do"
+
 
 def tokeniser(settings: CardIds, otherwise: str | None = None) -> Tokeniser:
     """`otherwise` is the key to use if the settings have none."""
     key = settings.card_key.get_secret_value() if settings.card_key else otherwise
     return Tokeniser(key, ids_are_tokens=settings.card_ids_are_tokens)
+
+
+def tokeniser_of(ids: CardIds, record: Deployment) -> Tokeniser:
+    """For a command about known cards. Tokens need no key, but a wrong one would match nothing."""
+    if (chosen := tokeniser(ids)).fingerprint not in (None, record.key_fingerprint):
+        raise Refusal(SET_THE_KEY)
+    return chosen
 
 
 async def read(place: Place, admin: Admin) -> list[Deployment]:

@@ -9,12 +9,11 @@ import structlog
 from aiokafka import TopicPartition
 
 from schemas.fields import LAST_YEAR
-from schemas.refusal import Refusal
 from stream.core import routing
 from stream.core.batch import Batch, Ints, Mask, objects
 from stream.core.parcel import Role
 from stream.kafka.cursor import Cursor, Record
-from stream.kafka.reader import OutOfRange, Reader
+from stream.kafka.reader import OutOfRange, Reader, accept_gap
 
 # The header of a message that uses our names and units, whatever the worker's column map says.
 OURS = ("fraudgate", b"1")
@@ -86,14 +85,7 @@ class Inbox:
     async def _cross_gap(self, cursor: Cursor) -> None:
         partition, wanted = cursor.partition, cursor.position
         start = await self._reader.earliest(partition)
-        if wanted < start:
-            gap = f"offsets {wanted} to {start - 1} were deleted before they were read"
-        else:
-            gap = f"it ends before offset {wanted}, where reading stopped, so it was replaced or truncated"
-        place = f"{partition.topic} partition {partition.partition}"
-        if not self._accept_gap:
-            raise Refusal(f"gap in {place}: {gap}; start with --accept-gap to go on from offset {start}")
-        log.warning("gap accepted", place=place, gap=gap)
+        log.warning("gap accepted", gap=accept_gap(partition, wanted, start, told_to=self._accept_gap))
         self._sources[partition] = self._sources[partition][0], Cursor(partition, start)
 
 

@@ -12,7 +12,7 @@ def tune_for_batches() -> None:
     gc.freeze()
     gc.set_threshold(200_000)
     if platform.libc_ver()[0] == "glibc":
-        # Else it gives each batch's buffers back to the kernel, and takes a page fault for every 4 KiB of the next.
+        # Else it returns each batch's buffers to the kernel, and the next takes a fault for every page.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)

@@ -18,8 +18,8 @@ from stream.core.rules import Rules
 from stream.core.runs import totals
 from stream.health import Health
 from stream.kafka.admin import Admin
-from stream.metrics import Metrics
 from stream.memory import tune_for_batches
+from stream.metrics import Metrics
 from stream.settings import WorkerSettings
 from stream.tenure import Site
 from stream.worker import Worker

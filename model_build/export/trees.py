@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from model_build.export.categories import CategorySides
 from model_build.export.sketch import ML, Sketch
 from stream.core.batch import Column, Floats, Mask
 
@@ -35,12 +36,15 @@ def forest(add: Sketch, fitted: Any, rows: str) -> str:
 
 def boosting(add: Sketch, fitted: Any, rows: str) -> str:
     """scikit-learn has no public way to these trees. The comparison before each export guards the names."""
-    fields = ("feature_idx", "num_threshold", "left", "right", "missing_go_to_left", "value")
-    trees = [
-        Nodes(each.nodes["is_leaf"] == 1, *(each.nodes[field] for field in fields))
-        for (each,) in fitted._predictors
-    ]
-    return add("Add", _sum(add, rows, trees), fitted._baseline_prediction.astype(np.float32))
+    sides = CategorySides(fitted)
+    trees = []
+    for (grown,) in fitted._predictors:
+        nodes = grown.nodes
+        threshold = np.where(nodes["is_categorical"], 0.5, nodes["num_threshold"])
+        others = (nodes[field] for field in ("left", "right", "missing_go_to_left", "value"))
+        trees.append(Nodes(nodes["is_leaf"] == 1, sides.columns(grown), threshold, *others))
+    total = _sum(add, sides.widen(add, rows), trees)
+    return add("Add", total, fitted._baseline_prediction.astype(np.float32))
 
 
 def _nodes(grown: Any) -> Nodes:

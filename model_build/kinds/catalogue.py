@@ -28,6 +28,7 @@ _LEAST_STEPS = 1_500  # of the network, which twenty epochs of a small file woul
 class Size(NamedTuple):
     rows: int
     features: int
+    categories: list[int]  # the positions of the features that are
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Kind:
     def pipeline(self, features: Sequence[Feature], rows: int, seed: int, setting: Setting) -> Pipeline:
         """Not yet fitted, but sized for that many rows."""
         first = [] if self.takes_raw_features else [Inputs(features)]
-        return make_pipeline(*first, *self.steps(Size(rows, len(features)), seed, **setting))
+        categories = [position for position, feature in enumerate(features) if feature.kind == "category"]
+        return make_pipeline(*first, *self.steps(Size(rows, len(features), categories), seed, **setting))
 
 
 def scores_of(fitted: Pipeline, rows: Matrix) -> Floats:
@@ -73,15 +75,17 @@ def _network(size: Size, seed: int) -> list[Any]:
     return [Network(epochs=max(EPOCHS, _LEAST_STEPS // ceil(size.rows / BATCH)), random_state=seed)]
 
 
-def _boosting(_size: Size, seed: int) -> list[Any]:
+def _boosting(size: Size, seed: int) -> list[Any]:
     # Without the penalty, a leaf of rare frauds takes a huge step. Stopping early, on the few frauds of a
     # held-out tenth, stops at random.
     return [
         Boosting(
             max_iter=150,
             max_depth=6,
-            l2_regularization=5,
-            max_features=0.3,
+            learning_rate=0.15,
+            l2_regularization=10,
+            max_features=0.4,
+            categorical_features=size.categories or None,
             early_stopping=False,
             random_state=seed,
         )

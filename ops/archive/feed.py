@@ -11,12 +11,11 @@ from aiokafka import TopicPartition
 from model_build.archive.catalogue import Offsets
 from model_build.archive.rows import TIME
 from ops.terminal import notes
-from schemas.refusal import Refusal
 from stream.core.outbox import INLINE_LABEL
 from stream.core.parcel import Role
 from stream.kafka.admin import Admin
 from stream.kafka.cursor import Cursor, Record
-from stream.kafka.reader import OutOfRange, Reader
+from stream.kafka.reader import OutOfRange, Reader, accept_gap
 from stream.settings import Place
 
 DECIDED = (Role.ALERTS, Role.PERMITS)
@@ -57,14 +56,7 @@ class Feed:
         start = await reader.earliest(partition)
         wanted = (self._stored.get(topic, {}) | self.offsets.get(topic, {})).get(number, start)
         if not start <= wanted <= end:
-            gap = f"gap in {topic} partition {number}: " + (
-                f"offsets {wanted} to {start - 1} were deleted before they were read"
-                if wanted < start
-                else f"it ends before offset {wanted}, where reading stopped, so it was replaced or truncated"
-            )
-            if not self._accept_gap:
-                raise Refusal(f"{gap}; start with --accept-gap to go on from offset {start}")
-            notes.print(f"Accepted a {gap}.")
+            notes.print(f"Accepted a {accept_gap(partition, wanted, start, told_to=self._accept_gap)}.")
             wanted = start
         self._note(cursor := Cursor(partition, wanted))
         return cursor

@@ -4,15 +4,13 @@ from aiokafka import TopicPartition
 
 from model_build.archive.catalogue import Catalogue
 from model_build.archive.folder import Archive
-from schemas.deployment import Deployment
 from schemas.refusal import Refusal
 from stream import deployment
 from stream.core.parcel import Role
-from stream.core.tokens import Tokeniser
 from stream.kafka.admin import Admin
 from stream.kafka.compacted import read_compacted
 from stream.kafka.reader import Reader
-from stream.settings import CardIds, Place
+from stream.settings import Place
 
 
 async def catalogue_of(place: Place, admin: Admin) -> Catalogue:
@@ -30,11 +28,3 @@ def check_owner(archive: Archive, ours: Catalogue) -> None:
             f"{archive.root} belongs to another deployment, with the prefix {archive.catalogue.prefix}; "
             "give that one's --broker and --prefix, or name another folder"
         )
-
-
-def tokeniser_of(ids: CardIds, record: Deployment) -> Tokeniser:
-    """Tokens need no key, and with none a card number is rejected. A wrong key would match nothing."""
-    tokeniser = deployment.tokeniser(ids)
-    if tokeniser.fingerprint not in (None, record.key_fingerprint):
-        raise Refusal("set FRAUDGATE_CARD_KEY (or _CARD_IDS_ARE_TOKENS) as the workers do")
-    return tokeniser

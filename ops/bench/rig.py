@@ -98,9 +98,11 @@ class Rig:
 
     async def clear(self, drain: Drain) -> None:
         """Delete what an engine wrote, so that the broker is not still compacting it while the next runs."""
-        async with AIOKafkaAdminClient(bootstrap_servers=self.broker) as admin:
-            own = (f"{drain.settings.prefix}.", f"{drain.settings.prefix}-")
-            await admin.delete_topics([name for name in await admin.list_topics() if name.startswith(own)])
+        admin = AIOKafkaAdminClient(bootstrap_servers=self.broker)
+        await admin.start()
+        own = (f"{drain.settings.prefix}.", f"{drain.settings.prefix}-")
+        await admin.delete_topics([name for name in await admin.list_topics() if name.startswith(own)])
+        await admin.close()
 
 
 async def _sample(drain: Drain, reader: Reader, process: psutil.Process, rows: int, log: Path) -> None:

@@ -19,8 +19,8 @@ class Command(BaseCommand, CardIds):
         from model_build.archive.folder import Archive
         from model_build.explanation import Explanation
         from ops.archive import printout
-        from ops.archive.identity import tokeniser_of
         from stream.core.model import Model
+        from stream.deployment import tokeniser_of
 
         archive = Archive(self.archive)
         token = self.card and tokeniser_of(self, archive.catalogue.deployment[-1]).token(self.card)

@@ -70,10 +70,10 @@ class Command(BaseCommand, Place, CardIds):
     def _read(self, path: Path, orders: "Orders") -> "pl.DataFrame":
         from model_build.files.chargebacks import read_chargebacks
         from ops.archive import strays
-        from ops.archive.identity import tokeniser_of
         from ops.terminal import notes
         from schemas.column_map import ColumnMap
         from stream.core.labels import confirms
+        from stream.deployment import tokeniser_of
 
         tokeniser = tokeniser_of(self, orders.books.deployment[-1])
         heard = read_chargebacks(path, ColumnMap.load(self.columns), tokeniser, time.time_ns() // 1000)

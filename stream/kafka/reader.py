@@ -16,6 +16,7 @@ from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
 
+from schemas.refusal import Refusal
 from stream.kafka.connection import Connection
 from stream.kafka.cursor import Cursor
 
@@ -138,6 +139,18 @@ class Reader:
                     raise
             self._leaders.clear()
             await asyncio.sleep(_RETRY_SECONDS)
+
+
+def accept_gap(partition: TopicPartition, wanted: int, start: int, *, told_to: bool) -> str:
+    """Words the gap between where reading stopped and what a partition holds. Unless told to, refuses it."""
+    if wanted < start:
+        cause = f"offsets {wanted} to {start - 1} were deleted before they were read"
+    else:
+        cause = f"it ends before offset {wanted}, where reading stopped, so it was replaced or truncated"
+    gap = f"gap in {partition.topic} partition {partition.partition}: {cause}"
+    if not told_to:
+        raise Refusal(f"{gap}; start with --accept-gap to go on from offset {start}")
+    return gap
 
 
 def raise_for(code: int, about: Any) -> None:
