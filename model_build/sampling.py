@@ -31,11 +31,17 @@ def kept_shares(fraud: Mask, most_rows: int, resampling: Resampling = "none") ->
     return np.minimum(np.where(np.arange(2) == counts.argmin(), rare, common) / np.maximum(counts, 1), 1)
 
 
-def sample(examples: Examples, shares: Floats, resampling: Resampling, seed: int) -> Sample:
+def sample(
+    examples: Examples, shares: Floats, resampling: Resampling, seed: int, by_stake: bool = False
+) -> Sample:
     """Weights count within each class only. How common fraud is, calibration puts right."""
     kept = examples.take(draw(examples.fraud, shares, seed))
     fraud = kept.fraud
     weight = kept.weight / np.where(fraud, kept.weight[fraud].mean(), kept.weight[~fraud].mean())
+    if by_stake:  # a mistake on a large payment costs more; the root keeps a few from ruling the fit
+        worth = kept.facts["@worth"]
+        stake = np.sqrt(1 + 2 * worth / (worth.mean() or 1))
+        weight = weight * stake / stake.mean()
     if resampling != "smote":
         return Sample(kept.lessons, fraud, weight)
     rows, fraud = smote(kept.features, kept.lessons, fraud, seed)

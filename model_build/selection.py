@@ -35,7 +35,9 @@ class Candidate:
     seed: int
 
     def fit(self, examples: Examples) -> Pipeline:
-        rows, fraud, weight = sample(examples, self.shares, self.resampling, self.seed)
+        rows, fraud, weight = sample(
+            examples, self.shares, self.resampling, self.seed, self.kind.weighs_stakes
+        )
         pipeline = self.kind.pipeline(examples.features, len(rows), self.seed, self.setting)
         name, last = pipeline.steps[-1]
         weights = {f"{name}__sample_weight": weight} if has_fit_parameter(last, "sample_weight") else {}

@@ -38,6 +38,7 @@ class Kind:
     most_rows: int
     settings: Sequence[Setting] = ({},)
     takes_raw_features: bool = False
+    weighs_stakes: bool = False
 
     def pipeline(self, features: Sequence[Feature], rows: int, seed: int, setting: Setting) -> Pipeline:
         """Not yet fitted, but sized for that many rows."""
@@ -124,7 +125,7 @@ KINDS = {
         Kind("lasso", _lasso, 50_000),
         Kind("network", _network, 100_000),
         Kind("logistic", _logistic, 50_000),
-        Kind("boosting", _boosting, 300_000, takes_raw_features=True),
+        Kind("boosting", _boosting, 300_000, takes_raw_features=True, weighs_stakes=True),
         Kind("svm", _svm, 10_000, ({"cost": 1}, {"cost": 50})),
         Kind("forest", _forest, 100_000, takes_raw_features=True),
         Kind("knn", _knn, 10_000, ({"neighbours": 1}, {"neighbours": 15})),
