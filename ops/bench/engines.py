@@ -18,7 +18,12 @@ _JVM = "-XX:+UseParallelGC -Xmx1g"
 def fraudgate(settings: WorkerSettings, model: Path, _folder: Path) -> list[str]:
     """With default settings."""
     place = ["--broker", settings.broker, "--prefix", settings.prefix]
-    source = ["--transactions-topic", settings.topic("transactions")]
+    source = [
+        "--transactions-topic",
+        settings.topic("transactions"),
+        "--labels-topic",
+        settings.topic("labels"),
+    ]
     return [*FRAUDGATE, "worker", "--model", str(model), *place, *source]
 
 

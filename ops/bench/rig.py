@@ -65,11 +65,11 @@ class Rig:
 
     async def fill(self, parcels: Iterable[Parcel], partitions: int = 4) -> WorkerSettings:
         """Settings whose transactions topic holds these messages."""
-        source = WorkerSettings(
-            broker=self.broker, transactions_topic=next(self._names), partitions=partitions
-        )
+        source = WorkerSettings(broker=self.broker, prefix=next(self._names), partitions=partitions)
+        inputs = {f"{role}_topic": source.topic(role) for role in topics.INPUTS}
+        source = source.model_copy(update=inputs)
         async with Admin.open(source) as admin:
-            await admin.create({source.topic(Role.TRANSACTIONS): (partitions, {})})
+            await admin.create(dict.fromkeys(inputs.values(), (partitions, {})))
         async with Writer.open(source, topics.names(source)) as writer:
             for parcel in parcels:
                 await writer.send([parcel])

@@ -120,4 +120,18 @@ async def cards(rig: Rig, rows: int) -> AsyncIterator[str]:
     await check.one_each(drain, 10 * count, _DECISIONS, _IDS)
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (tree, forest, awkward, memory, history, cards)}
+async def labels(rig: Rig, rows: int) -> AsyncIterator[str]:
+    """memory when labels come at once, and when they come after their decisions were forgotten"""
+    model = _model(rig, "tree")
+    for name, behind in (("labels at once", 0), ("labels too late", rows // 2)):
+        drain = await rig.drain(
+            engines.fraudgate, await rig.fill(workload.with_labels(rows, behind)), model, rows
+        )
+        await check.one_each(drain, rows, _DECISIONS, _IDS)
+        await rig.clear(drain)
+        yield _line(name, drain)
+
+
+SCENARIOS = {
+    scenario.__name__: scenario for scenario in (tree, forest, awkward, memory, history, cards, labels)
+}

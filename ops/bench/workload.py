@@ -54,6 +54,16 @@ def keyed(chunk: pl.DataFrame) -> Parcel:
     return Parcel(Role.TRANSACTIONS, keys, chunk.write_ndjson().encode().splitlines(), route(keys))
 
 
+def with_labels(rows: int, behind: int) -> Iterator[Parcel]:
+    """Plain transactions. A tenth of the first half get their label so many transactions later."""
+    chunks = [chunk.rename({"fraud": "known"}) for chunk in plain(rows)]
+    for position, chunk in enumerate(chunks):
+        yield keyed(chunk.drop("known"))
+        if 0 <= (earlier := position - behind // _CHUNK) < len(chunks) // 2:
+            labels = chunks[earlier].select("transaction_id", "card_id", fraud="known").gather_every(10)
+            yield keyed(labels)._replace(role=Role.LABELS)
+
+
 def scattered(chunk: pl.DataFrame) -> Parcel:
     """As a producer with another partitioner sends it, so that three in four arrive away from home."""
     parcel = keyed(chunk)

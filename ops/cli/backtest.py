@@ -2,7 +2,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ops.cli.command import Positional, ReadsInput
+from ops.cli.command import AsJson, Positional, ReadsInput
 
 
 class Command(ReadsInput):
@@ -13,7 +13,7 @@ class Command(ReadsInput):
     labels: Path | None = Field(
         None, title="FILE", description="Labels by transaction_id, if DATA lacks them"
     )
-    json_: bool = Field(False, description="Print the books as JSON")
+    json_: AsJson = Field(False, description="Print the books as JSON")
     decisions: Path | None = Field(
         None, title="OUT.csv", description="Write each row's probability and decision"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, NoReturn, TypeVar, get_args, get_origin
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AliasChoices, BeforeValidator, Field, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 _POSITIONAL = "positional"
 Positional = Annotated[T, _POSITIONAL]
+# A field can't be called `json`, so it is `json_`, but its variable goes by the flag.
+AsJson = Annotated[bool, Field(validation_alias=AliasChoices("json_", "FRAUDGATE_JSON"))]
 CommaList = Annotated[
     list[str],
     NoDecode,

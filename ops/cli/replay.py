@@ -2,7 +2,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ops.cli.command import Positional, ReadsInput
+from ops.cli.command import AsJson, Positional, ReadsInput
 from stream.settings import CardIds, Place
 
 
@@ -20,7 +20,7 @@ class Command(ReadsInput, Place, CardIds):
     )
     allow_live: bool = Field(False, description="Replay although the deployment has live traffic")
     wait: float = Field(12, ge=0, title="SECONDS", description="How long to wait for a worker")
-    json_: bool = Field(False, description="Print the report as JSON")
+    json_: AsJson = Field(False, description="Print the report as JSON")
 
     def execute(self) -> None:
         import asyncio

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from ops.cli.command import BaseCommand
+from ops.cli.command import AsJson, BaseCommand
 from schemas.refusal import Refusal
 from stream.settings import Place
 
@@ -14,7 +14,7 @@ class Command(BaseCommand, Place):
     """Print the books of all partitions: of live traffic if there is any, else of the latest replay."""
 
     run: str | None = Field(None, description="A replay to report on")
-    json_: bool = Field(False, description="Print JSON, with every window")
+    json_: AsJson = Field(False, description="Print JSON, with every window")
     drift: bool = Field(False, description="Print only how far scores and features have moved from training")
     against: str | None = Field(
         None, title="PREFIX", description="Compare in money with another deployment on the same input"

@@ -27,7 +27,10 @@ def encode_as(message: type[BaseModel], rows: Batch, made: Mapping[str, Iterable
 def encode_messages(messages: Batch) -> list[bytes]:
     """Checked transactions or labels, under our names, as messages that read back as the same rows."""
     names = [name for name in messages.columns if not name.startswith("@")]
-    return encode_rows({name: cells(Batch({name: messages[name]}), name) for name in names})
+    # With history, two dozen derived features would each be a null. A label's null `fraud` retracts.
+    blank = {name for name in names if messages[name].dtype == np.float64 and np.isnan(messages[name]).all()}
+    sent = [name for name in names if name == "fraud" or name not in blank]
+    return encode_rows({name: cells(Batch({name: messages[name]}), name) for name in sent})
 
 
 def encode_rows(columns: Mapping[str, Iterable[Any]]) -> list[bytes]:

@@ -31,7 +31,7 @@ public final class Job {
             "state.dir", System.getProperty("java.io.tmpdir"),
             "processing.guarantee", "exactly_once_v2",
             "num.stream.threads", "1"));
-        // Tuned for a backlog; docs/performance.md says what each of these gained.
+        // For a backlog: few commits, and large batches in and out.
         settings.putAll(Map.of(
             "commit.interval.ms", "1000",
             "producer.batch.size", "524288",
