@@ -35,7 +35,8 @@ def test_a_mistake_is_one_line(capsys, arguments, message):
 
 
 def test_help_imports_nothing_slow():
-    script = "import sys, ops.cli; [__import__(f'ops.cli.{name}') for name in ops.cli.COMMANDS]; print(*sys.modules)"
+    modules = ", ".join(f"__import__('ops.cli.{name}')" for name in COMMANDS)
+    script = f"import sys; {modules}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
