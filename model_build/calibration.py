@@ -16,6 +16,7 @@ from stream.core.model import calibrate, log_odds
 Method = Callable[[Floats, Mask, Floats], Calibration]
 
 _STANDARD_ERRORS_IN_AN_INTERVAL = 3.92
+_FEWEST_TO_CALIBRATE = 100  # of each class
 
 
 def fit_calibration(
@@ -27,7 +28,15 @@ def fit_calibration(
         for method in (sigmoid, isotonic)
     )
     method, evaluation = (isotonic, stepped) if clearly_beats(stepped, smooth) else (sigmoid, smooth)
-    return method(scores, held_out.fraud, held_out.weight), evaluation
+    rows = _most_like_the_refit(held_out, folds)
+    return method(scores[rows], held_out.fraud[rows], held_out.weight[rows]), evaluation
+
+
+def _most_like_the_refit(held_out: Examples, folds: int) -> slice:
+    """Earlier folds in time were fitted on far fewer rows, and would make the final model seem less sure."""
+    last = slice(-(len(held_out) // folds), None)
+    enough = np.bincount(held_out.fraud[last], minlength=2).min() >= _FEWEST_TO_CALIBRATE
+    return last if held_out.timed and enough else slice(None)
 
 
 def clearly_beats(one: Evaluation, other: Evaluation) -> bool:

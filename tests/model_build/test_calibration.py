@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy.special import expit, logit
 
-from model_build.calibration import fit_calibration
+from model_build.calibration import fit_calibration, sigmoid
 from schemas.costs import Costs
 from stream.core.model import calibrate
 from tests.model_build.payments import examples
@@ -27,3 +27,16 @@ def test_isotonic_is_chosen_where_no_sigmoid_can_earn_as_much(tmp_path):
     scores = np.random.default_rng(0).random(5000)
     truth = np.select([scores < 0.1, scores < 0.9], [0, 0.5], 0.9)
     assert calibrated(truth, scores, tmp_path).method == "isotonic"
+
+
+def test_with_times_the_final_calibration_follows_the_last_fold(tmp_path):
+    fraud = np.tile([0, 1], 600)
+    frame = pl.DataFrame({"time": np.arange(1200), "amount": 80, "fraud": fraud})
+    scores = np.where(
+        np.arange(1200) < 800, 0.5, np.where(fraud, 0.6, 0.4)
+    )  # only the last fit knows anything
+
+    calibration, _ = fit_calibration(scores, examples(frame, tmp_path, ["amount"]), Costs(), folds=3)
+
+    assert calibrate(np.array([0.5]), calibration) == pytest.approx(0.5, abs=0.01)
+    assert calibration == sigmoid(scores[800:], fraud[800:] == 1, np.ones(400))
