@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterable
+from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -19,6 +20,7 @@ from stream.tenure import Site, Table, Tenure
 
 _OPEN_TRANSACTIONS = 8  # at once, so that one partition computes while others wait for the broker
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1, 5
+_SETTLE_SECONDS = 5
 
 log = structlog.get_logger()
 
@@ -81,6 +83,9 @@ class Worker:
         faust = asyncio.create_task(self._run_faust())
         await self._stopping.wait()
         await self._assign(set())
+        if self._joined:  # stopped during a rebalance, Faust may wait for ever for its own callback
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._app.settled.wait(), _SETTLE_SECONDS)
         await self._app.stop()
         await faust
         if self._refusal:
