@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream import topics
+from stream.core.murmur import route
 from stream.core.parcel import Parcel, Role
-from stream.core.routing import route
 from stream.kafka.admin import Admin
 from stream.kafka.writer import Writer
 from stream.settings import Place

@@ -12,6 +12,7 @@ from stream import deployment, topics
 from stream.core import routing
 from stream.core.batch import Ints
 from stream.core.commands import Command
+from stream.core.murmur import route
 from stream.core.parcel import Role
 from stream.kafka.admin import Admin
 from stream.kafka.reader import Reader
@@ -49,7 +50,7 @@ class Orders:
             await self._writer.send([routing.order(commands, routes)])
 
     async def send_about(self, card: str, command: Command) -> None:
-        await self.send([command], routing.route([card.encode()]))
+        await self.send([command], route([card.encode()]))
 
     async def wait(self) -> bool:
         """Wait until all that was sent has been done. False if it stays queued, because no worker runs."""

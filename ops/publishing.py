@@ -8,8 +8,8 @@ from typing import Any
 
 from model_build.dataset import Dataset
 from stream.core.encoding import encode_rows
+from stream.core.murmur import route
 from stream.core.parcel import Parcel, Role
-from stream.core.routing import route
 from stream.core.tokens import Tokeniser
 from stream.inbox import OURS
 from stream.kafka.writer import Writer

@@ -11,7 +11,7 @@ from stream.core.commands import Seed
 from stream.core.entries import first_of_each
 from stream.core.features import derive
 from stream.core.history import History
-from stream.core.routing import route
+from stream.core.murmur import route
 from stream.core.tokens import Tokeniser
 
 _ANY_DERIVED = [Feature(name="history_length", gaps=True, derived=True)]

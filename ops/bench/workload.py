@@ -8,8 +8,8 @@ import polars as pl
 from model_build.generate import paper_like
 from model_build.simulation import raw_payments
 from stream.core.encoding import rfc3339
+from stream.core.murmur import route
 from stream.core.parcel import Parcel, Role
-from stream.core.routing import route
 
 _CHUNK = 100_000
 _START = 1_767_225_600_000_000

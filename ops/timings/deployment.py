@@ -13,8 +13,8 @@ from ops.timings.inputs import Size
 from ops.timings.on_files import OnFiles
 from ops.timings.shell import Cost, Running, Shell
 from stream import topics
+from stream.core.murmur import route
 from stream.core.parcel import Parcel, Role
-from stream.core.routing import route
 from stream.kafka.admin import Admin
 from stream.kafka.writer import Writer
 from stream.settings import Place

@@ -51,7 +51,7 @@ class Batch:
     def split_by(self, name: str) -> Iterator[tuple[Any, "Batch"]]:
         """Each value of a column with the rows that have it, in their order."""
         values = self[name].tolist()
-        if values and values.count(values[0]) == len(values):
+        if all_equal(values):
             yield values[0], self
             return
         rows: dict[Any, list[int]] = {}
@@ -76,6 +76,11 @@ def objects(values: Iterable[Any], count: int = -1) -> Column:
 def as_bytes(rows: Column) -> list[bytes]:
     """Each row of a structured array."""
     return list(np.ascontiguousarray(rows).view(f"V{rows.itemsize}").tolist())
+
+
+def all_equal(cells: Sequence[Any]) -> bool:
+    """Of one or more."""
+    return len(cells) > 0 and cells.count(cells[0]) == len(cells)
 
 
 def absent(texts: Column) -> Mask:

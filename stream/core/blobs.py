@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stream.core.batch import Column, Ints, Mask
 
 Array = Any  # pyarrow's, of binary values
+
+_NOTHING, _NULLS_AS_EMPTY = pa.scalar(b""), pc.JoinOptions("replace")
 
 
 class Blobs:
@@ -19,8 +22,10 @@ class Blobs:
 
     @classmethod
     def of_lines(cls, text: bytes) -> "Blobs":
-        """Each line, without the newline that must end it."""
-        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+        """Each line, without the newline that must end it. Lines must have 7 bytes or more."""
+        marks = np.packbits(np.frombuffer(text, np.uint8) == ord("\n"), bitorder="little")
+        marked = np.flatnonzero(marks != 0)  # an eighth as much to search
+        ends = 8 * marked + np.bitwise_count(marks[marked] - 1)
         offsets = np.zeros(2 * len(ends) + 1, np.int32)
         offsets[1::2], offsets[2::2] = ends, ends + 1
         array = pa.Array.from_buffers(pa.binary(), 2 * len(ends), [None, *map(pa.py_buffer, (offsets, text))])
@@ -41,6 +46,11 @@ Parts = Blobs | Column | Sequence[bytes | None]
 
 def as_arrow(parts: Parts) -> Array:
     return parts._array.take(parts._rows) if isinstance(parts, Blobs) else pa.array(parts, pa.binary())
+
+
+def joined(*arrays: Array, between: Any = _NOTHING) -> Array:
+    """Row by row. A null counts as empty."""
+    return pc.call_function("binary_join_element_wise", [*arrays, between], _NULLS_AS_EMPTY)
 
 
 def offsets_of(array: Array) -> Column:

@@ -4,7 +4,7 @@ import numpy as np
 from iso4217 import Currency
 
 from schemas.costs import Costs
-from stream.core.batch import Column, Floats
+from stream.core.batch import Column, Floats, all_equal
 
 _MINOR_UNITS = {each.code: 10.0**each.exponent for each in Currency if each.exponent is not None}
 
@@ -21,6 +21,6 @@ def rates(currencies: Column, costs: Costs) -> Floats:
 
 def _look_up(currencies: Column, table: dict[str, float], costs: Costs) -> Floats:
     codes = currencies.tolist()
-    if codes and codes.count(codes[0]) == len(codes):
+    if all_equal(codes):
         return np.full(len(codes), table.get(codes[0] or costs.currency, np.nan))
     return np.array([table.get(code or costs.currency) for code in codes], np.float64)

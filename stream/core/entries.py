@@ -1,16 +1,19 @@
 """What is remembered of a decision, how a label revises that, and what it adds to the books."""
 
 import numpy as np
+import pyarrow as pa
 from xxhash import xxh3_128_digest
 
 from schemas.costs import Costs
 from stream.core import policy
 from stream.core.batch import NO_TIME, Batch, Column, Floats, Ints, Mask
+from stream.core.blobs import as_arrow, joined
 
 UNKNOWN, GENUINE, FRAUD = 0, 1, 2  # verdicts; a retraction makes one unknown again
 NEVER_LABELED, INLINE = NO_TIME, NO_TIME + 1  # older than any `labeled_at`
 SETTLED, ALERTED, HELD = 0, 1, 2  # whether the cardholder's word is awaited
 
+_NEVER_IN_UTF8 = pa.scalar(b"\xff")
 KEY = np.dtype([("high", "<u8"), ("low", "<u8")])
 ENTRY = np.dtype(
     [
@@ -36,10 +39,9 @@ ENTRY = np.dtype(
 
 def keys_of(messages: Batch) -> Column:
     """A 128-bit hash of each (card, id): wide enough that no two payments will ever share one."""
-    cards = [card.encode() if card else b"" for card in messages["card_id"].tolist()]
-    ids = map(str.encode, messages["transaction_id"].tolist())
-    pairs = map(b"\xff".join, zip(cards, ids, strict=True))  # a byte that UTF-8 never has
-    return np.frombuffer(b"".join(map(xxh3_128_digest, pairs)), KEY)
+    cards, ids = as_arrow(messages["card_id"]), as_arrow(messages["transaction_id"])
+    pairs = joined(cards, ids, between=_NEVER_IN_UTF8)
+    return np.frombuffer(b"".join(map(xxh3_128_digest, pairs.to_pylist())), KEY)
 
 
 def first_of_each(keys: Column) -> Mask:

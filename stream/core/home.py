@@ -86,7 +86,7 @@ class Home:
         for role, dead in share.dead.items():
             (run.count_dead_labels if role is Role.LABELS else run.count_dead_transactions)(dead)
         transactions, labels = (share.good.get(role, Batch({})) for role in (Role.TRANSACTIONS, Role.LABELS))
-        delicate: set[bytes] = set()
+        delicate: set[str] = set()
         if run.aftermath and len(labels):
             delicate.update(labels["@key"][run.aftermath.concerns(labels)])
         for undecided, heard in in_turns(transactions, labels, delicate):

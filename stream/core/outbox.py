@@ -20,6 +20,7 @@ from stream.core.encoding import cells, encode_as, rfc3339, structs, whole_numbe
 from stream.core.entries import verdicts
 from stream.core.features import DERIVED
 from stream.core.model import feature_values
+from stream.core.murmur import route
 from stream.core.parcel import Parcel, Role
 
 # A live decision's inline label travels in a header: the archive needs it, and it is no part of the decision.
@@ -81,7 +82,7 @@ class Outbox:
         """Keyed as decisions are, so that a card's actions stay in order."""
         key = (fields.get("card_id") or fields.get("transaction_id") or fields["model"]).encode()
         made = {name: [value] for name, value in (fields | {"action": verb, "time": self._time()}).items()}
-        self.add(Parcel(Role.ACTIONS, [key], encode_as(Action, Batch({}), made), routing.route([key])))
+        self.add(Parcel(Role.ACTIONS, [key], encode_as(Action, Batch({}), made), route([key])))
 
     def tell_first_home(self, command: Command) -> None:
         self.add(routing.order([command], 0))

@@ -22,10 +22,8 @@ _SHORTEST_UTC = len("2026-01-01T00:00:00Z")
 
 def shortcut_for(schema: Mapping[str, Any]) -> Callable[[Cells, Admit], Column]:
     """By the JSON schema of a field's value."""
-    kind = "code" if "pattern" in schema else schema.get("format", schema["type"])
-    return {"number": _numbers, "boolean": _flags, "string": _texts, "code": _codes, "date-time": _times}[
-        kind
-    ]
+    shortcuts = {"number": _numbers, "boolean": _flags, "string": _texts, "date-time": _times}
+    return _codes if "pattern" in schema else shortcuts[schema.get("format", schema["type"])]
 
 
 def _numbers(cells: Cells, admit: Admit) -> Column:

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from schemas.fields import FIRST_YEAR, LAST_YEAR, MAX_NUMBER
-from stream.core.batch import NO_TIME, SECOND, Column
+from stream.core.batch import NO_TIME, SECOND, Column, all_equal
 from stream.core.shortcuts import NOT_PLAIN, shortcut_for
 from stream.core.sieve import Sieve
 
@@ -46,7 +46,7 @@ class FieldCheck:
             sieve.reject(outside, self._name, f"should be in the years {FIRST_YEAR} to {LAST_YEAR}")
 
     def _all_at_once(self, cells: Sequence[Any]) -> Column | None:
-        if self._blank is not None and cells and cells[0] is None and cells.count(None) == len(cells):
+        if self._blank is not None and cells and cells[0] is None and all_equal(cells):
             return self._blank.repeat(len(cells))
         if len(cells) >= FEWEST_FOR_A_SHORTCUT:
             with suppress(*NOT_PLAIN):

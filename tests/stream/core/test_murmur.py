@@ -2,7 +2,7 @@ from aiokafka.partitioner import murmur2
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream.core.routing import route
+from stream.core.murmur import route
 
 
 @given(st.lists(st.binary()))
