@@ -14,7 +14,8 @@ from stream.core import routing
 from stream.core.batch import Batch, Ints, Mask, objects
 from stream.core.parcel import Role
 from stream.kafka.cursor import Cursor, Record
-from stream.kafka.reader import OutOfRange, Reader, accept_gap
+from stream.kafka.gaps import accept_gap
+from stream.kafka.reader import OutOfRange, Reader
 
 # The header of a message that uses our names and units, whatever the worker's column map says.
 OURS = ("fraudgate", b"1")

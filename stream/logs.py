@@ -4,7 +4,6 @@ import logging
 import sys
 
 import structlog
-from aiokafka.errors import KafkaError
 
 _REPEAT_SECONDS = 30
 
@@ -23,12 +22,6 @@ class _Throttle(logging.Filter):
         return True
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """aiokafka logs a producer's error, and leaves it in futures that nobody awaits, besides raising it."""
-    error = record.exc_info and record.exc_info[1]
-    return not (isinstance(error, KafkaError) and record.name in ("asyncio", "aiokafka.producer.sender"))
-
-
 def configure() -> None:
     # Tracebacks are plain text: rich ones show local variables, and those may hold a card number.
     stamp: list[structlog.typing.Processor] = [
@@ -45,7 +38,6 @@ def configure() -> None:
     structlog.configure([*stamp, render], logger_factory=structlog.WriteLoggerFactory(sys.stderr))
 
     libraries = logging.StreamHandler()
-    libraries.addFilter(_is_news)
     libraries.addFilter(_Throttle())
     libraries.setFormatter(
         structlog.stdlib.ProcessorFormatter(

@@ -115,10 +115,6 @@ class Tenure:
     def lag(self) -> dict[TopicPartition, int]:
         return self._inbox.lag
 
-    @property
-    def worn_out(self) -> bool:
-        return self._writer.worn_out
-
     @asynccontextmanager
     async def batch(self) -> AsyncIterator[Batch]:
         """Whatever has arrived. Commit it within the block, since on a backlog other homes wait for that."""

@@ -151,7 +151,7 @@ class Worker:
             log.info("home restored", home=number, seconds=round(time.monotonic() - started, 2))
             self.tenures[number] = tenure
             try:
-                while not tenure.worn_out:
+                while True:
                     async with tenure.batch() as records:
                         await self._hand_over(Turn(tenure, records))
                     tenure.progressed = time.monotonic()

@@ -15,7 +15,8 @@ from stream.core.outbox import INLINE_LABEL
 from stream.core.parcel import Role
 from stream.kafka.admin import Admin
 from stream.kafka.cursor import Cursor, Record
-from stream.kafka.reader import OutOfRange, Reader, accept_gap
+from stream.kafka.gaps import accept_gap
+from stream.kafka.reader import OutOfRange, Reader
 from stream.settings import Place
 
 DECIDED = (Role.ALERTS, Role.PERMITS)

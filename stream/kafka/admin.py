@@ -13,9 +13,9 @@ from aiokafka.protocol.commit import OffsetCommitRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
 from schemas.refusal import Refusal
+from stream.kafka.brokers import raise_for
 from stream.kafka.connection import SEE_DOCTOR, Connection, refusal_for
 from stream.kafka.handshake import obstacle, unreachable
-from stream.kafka.reader import raise_for
 from stream.kafka.rights import Rights
 
 _NO_CONNECTION = (

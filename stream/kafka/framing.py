@@ -8,15 +8,15 @@ import struct
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import google_crc32c
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from aiokafka.record.util import encode_varint
 
 from stream.core.batch import Column, Ints
-from stream.core.blobs import Array, as_arrow, offsets_of
+from stream.core.blobs import Array, as_arrow, joined, offsets_of
 from stream.core.parcel import Header
 
 _FRONT = struct.Struct(">qiibI")  # base offset, length of the rest, leader epoch, version, checksum
@@ -36,35 +36,22 @@ def _varint(number: int) -> bytes:
 _VARINTS = as_arrow([*map(_varint, range(-1, _TABLED))])
 # No attributes, the batch's timestamp, then the offset.
 _STARTS = as_arrow([b"\0\0" + offset for offset in _VARINTS[1:].to_pylist()])
-_NOTHING, _SKIP_NULLS = pa.scalar(b""), pc.JoinOptions("replace")
 
 
-class RecordBatch:
-    """What aiokafka's producer needs of its own BatchBuilder."""
+Pieces = list[bytes | memoryview]
 
-    def __init__(self, records: Column, count: int, timestamp: int, *, transactional: bool) -> None:
-        self._records, self._count = records, count
-        self._start = (_TRANSACTIONAL * transactional, count - 1, timestamp, timestamp)
-        self._producer = (-1, -1, -1)
 
-    def release(self) -> None:
-        """Once it is delivered. aiokafka keeps its last batches, each a view of all that was framed."""
-        self._records = np.empty(0, np.uint8)
+class RecordBatch(NamedTuple):
+    records: Column  # their bytes
+    size: int  # how many they are
+    timestamp: int
 
-    def record_count(self) -> int:
-        return self._count
-
-    def closed(self) -> bool:
-        return True
-
-    def _set_producer_state(self, producer_id: int, epoch: int, sequence: int) -> None:
-        self._producer = producer_id, epoch, sequence
-
-    def _build(self) -> bytes:
-        summed = _SUMMED.pack(*self._start, *self._producer, self._count)
-        length = _FRONT.size - UNCOUNTED + len(summed) + len(self._records)
-        checksum = google_crc32c.extend(google_crc32c.value(summed), self._records)
-        return b"".join([_FRONT.pack(0, length, -1, 2, checksum), summed, self._records.data])
+    def sealed(self, transactional_id: str | None, producer_id: int, epoch: int, sequence: int) -> Pieces:
+        attributes, times = _TRANSACTIONAL * bool(transactional_id), (self.timestamp, self.timestamp)
+        summed = _SUMMED.pack(attributes, self.size - 1, *times, producer_id, epoch, sequence, self.size)
+        length = _FRONT.size - UNCOUNTED + len(summed) + len(self.records)
+        checksum = google_crc32c.extend(google_crc32c.value(summed), self.records)
+        return [_FRONT.pack(0, length, -1, 2, checksum), summed, self.records.data]
 
 
 def framed(
@@ -76,7 +63,7 @@ def framed(
     cuts = _cuts(places, np.cumsum(sizes + _MOST_BEFORE_KEY), most_bytes)
     starts = _STARTS.take(np.arange(len(places)) - np.repeat(cuts[:-1], np.diff(cuts)))
     lengths = _varints(sizes + _sizes(starts))
-    records = pc.binary_join_element_wise(lengths, starts, *pieces, _NOTHING, options=_SKIP_NULLS)
+    records = joined(lengths, starts, *pieces)
     data, offsets = np.frombuffer(records.buffers()[2], np.uint8), offsets_of(records)
     for start, end in pairwise(cuts):
         yield int(places[start]), data[offsets[start] : offsets[end]], end - start

@@ -17,15 +17,15 @@ Packed = list[tuple[TopicPartition, RecordBatch]]
 _PLACES_A_TOPIC = 1 << 32
 
 
-def pack(
-    parcels: Sequence[Parcel], topics: Mapping[Role, tuple[str, int]], most_bytes: int, *, transactional: bool
-) -> Packed:
+def pack(parcels: Sequence[Parcel], topics: Mapping[Role, tuple[str, int]], most_bytes: int) -> Packed:
     """`topics` has each role's topic and its partition count. A partition gets its messages in order."""
-    roles = list(topics)
-    parcels = sorted((each for each in parcels if len(each.values)), key=lambda each: roles.index(each.role))
+    parcels = [each for each in parcels if len(each.values)]
     if not parcels:
         return []
-    places = np.concatenate([_places(each, roles.index(each.role), topics[each.role][1]) for each in parcels])
+    names = list(dict.fromkeys(name for name, _ in topics.values()))  # two roles may share a topic
+    numbers = {role: names.index(name) for role, (name, _) in topics.items()}
+    parcels.sort(key=lambda each: numbers[each.role])  # which mostly spares the sort of their messages
+    places = np.concatenate([_places(each, numbers[each.role], topics[each.role][1]) for each in parcels])
     keys = pa.concat_arrays([as_arrow(each.keys) for each in parcels])
     values = pa.concat_arrays([as_arrow(each.values) for each in parcels])
     endings = _endings(parcels)
@@ -34,9 +34,8 @@ def pack(
         places, keys, values, endings = (column.take(order) for column in (places, keys, values, endings))
     packed, now = [], int(time.time() * 1000)
     for place, records, count in framed(places, keys, values, endings, most_bytes):
-        role, number = divmod(place, _PLACES_A_TOPIC)
-        batch = RecordBatch(records, count, now, transactional=transactional)
-        packed.append((TopicPartition(topics[roles[role]][0], number), batch))
+        topic, number = divmod(place, _PLACES_A_TOPIC)
+        packed.append((TopicPartition(names[topic], number), RecordBatch(records, count, now)))
     return packed
 
 

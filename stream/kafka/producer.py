@@ -1,53 +1,86 @@
-"""What we change in aiokafka's producer."""
+"""Delivers record batches to their partitions, once each and in order.
+
+AIOKafkaProducer keeps one request in flight, commits after a batch has failed, and lets its sequence numbers
+go negative after 2**31 records, which the broker rejects.
+"""
 
 import asyncio
-from typing import Any
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import NamedTuple
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaConnectionError
-from aiokafka.producer import sender
+from aiokafka import TopicPartition, errors
 
+from stream.kafka.brokers import Brokers, may_pass
+from stream.kafka.framing import Pieces, RecordBatch
+from stream.kafka.wire import Produce
 
-class _CommitOnce(sender.EndTxnHandler):  # type: ignore[misc]
-    """aiokafka would ask again after a commit that got no answer, and go on to the next transaction.
+SEQUENCE_NUMBERS = 2**31
+_IN_FLIGHT = 5  # a broker knows a repeat only among a producer's last five batches
+_PATIENCE_SECONDS = 120
 
-    A request does not say which of a producer's transactions it ends. If the first was only held up, it
-    would commit the half of a later one that had been sent (see KIP-890). A new producer fences it instead.
-    """
-
-    _answered = False
-
-    async def do(self, node_id: int) -> None:
-        await super().do(node_id)
-        if not self._answered:
-            raise KafkaConnectionError("a commit got no answer")
-
-    def handle_response(self, response: Any) -> Any:
-        self._answered = True
-        return super().handle_response(response)
+Queues = dict[TopicPartition, deque[Pieces]]
+Outcomes = dict[TopicPartition, errors.KafkaError | None]
 
 
-sender.EndTxnHandler = _CommitOnce
-# A transaction that follows another at once must wait for its markers, and aiokafka would sleep 20 ms.
-sender.BACKOFF_OVERRIDE = 0.001
+class Identity(NamedTuple):
+    transactional_id: str | None
+    producer_id: int = -1  # until a broker gives one
+    epoch: int = -1
+
+    def error(self, code: int, topic: str | None) -> errors.KafkaError:
+        """Names what was refused."""
+        kind = errors.for_code(code)
+        kind = errors.ProducerFenced if kind is errors.InvalidProducerEpoch else kind
+        about = self.transactional_id if kind is errors.TransactionalIdAuthorizationFailed else topic
+        return kind(about) if about else kind()
 
 
-async def abandon(producer: AIOKafkaProducer) -> None:
-    """Close at once. `stop` would first deliver all that is queued, which without a broker never ends."""
-    producer._closed = True
-    await asyncio.shield(_close(producer))  # aiokafka's `close` would swallow the caller's cancellation
+class Producer:
+    def __init__(self, brokers: Brokers, identity: Identity) -> None:
+        self._brokers, self._identity = brokers, identity
+        self._next_sequence: dict[TopicPartition, int] = defaultdict(int)
+        self._known_to: set[TopicPartition] = set()
+        self._turn = asyncio.Lock()
 
+    async def deliver(self, batches: Iterable[tuple[TopicPartition, RecordBatch]]) -> None:
+        """If this raises, any of them may be written, and the producer is of no more use."""
+        async with self._turn:
+            queues: Queues = defaultdict(deque)
+            for partition, batch in batches:
+                sequence = self._next_sequence[partition]
+                queues[partition].append(batch.sealed(*self._identity, sequence))
+                self._next_sequence[partition] = (sequence + batch.size) % SEQUENCE_NUMBERS
+            while any(queues.values()):
+                await self._brokers.retrying(lambda: self._send_some(queues), _PATIENCE_SECONDS)
 
-async def _close(producer: AIOKafkaProducer) -> None:
-    # The sender never cancels the tasks of its requests, and keeps them where nobody else can.
-    tasks = [task for task in asyncio.all_tasks() if _object_of(task) is producer._sender]
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
-    await producer.client.close()
+    async def _send_some(self, queues: Queues) -> None:
+        """Those that are acknowledged leave their queues."""
+        requests: dict[tuple[int, int], dict[TopicPartition, Pieces]] = defaultdict(dict)
+        for partition, queue in queues.items():
+            # A partition that has not seen us takes any number, so a second batch could overtake the first.
+            for position, batch in enumerate(islice(queue, _IN_FLIGHT if partition in self._known_to else 1)):
+                requests[position, await self._brokers.leader(partition)][partition] = batch
+        sending = [self._send(leader, batches) for (_, leader), batches in sorted(requests.items())]
+        failed: dict[TopicPartition, errors.KafkaError] = {}
+        for outcomes in [await sending[0]] if len(sending) == 1 else await asyncio.gather(*sending):
+            for partition, error in outcomes.items():
+                if error:
+                    failed.setdefault(partition, error)  # those behind it fail for being out of order
+                elif partition not in failed:
+                    queues[partition].popleft()
+                    self._known_to.add(partition)
+        if failed:
+            raise min(failed.values(), key=may_pass)
 
-
-def _object_of(task: asyncio.Task[Any]) -> object:
-    """Whose method the task runs."""
-    frame = getattr(task.get_coro(), "cr_frame", None)
-    return frame and frame.f_locals.get("self")
+    async def _send(self, leader: int, batches: Mapping[TopicPartition, Pieces]) -> Outcomes:
+        try:
+            response = await self._brokers.send(leader, Produce(self._identity.transactional_id, batches))
+        except errors.KafkaError as error:
+            return dict.fromkeys(batches, error)
+        return {
+            TopicPartition(topic, number): self._identity.error(code, topic) if code else None
+            for topic, partitions in response.topics
+            for number, code, *_ in partitions
+        }

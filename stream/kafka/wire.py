@@ -1,18 +1,65 @@
-"""What we change in aiokafka's connections, for responses of some megabytes."""
+"""What we change in aiokafka's connections, for requests and responses of some megabytes."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any
 
-from aiokafka import conn
+from aiokafka import TopicPartition, conn
+from aiokafka.protocol.produce import ProduceRequest
+from aiokafka.protocol.types import String
+from aiokafka.util import wait_for
+
+from stream.kafka.connection import REQUEST_TIMEOUT_MS
+from stream.kafka.framing import Pieces
+
+_ALL_REPLICAS = -1
+_text = String("utf-8").encode
 
 
-async def _read(connection: Callable[[], Any]) -> None:
-    """aiokafka's own keeps each response until the next: on a backlog, a whole fetch for every home."""
-    if not connection():
-        return
-    read = connection()._reader.readexactly
-    while _handled(await read(int.from_bytes(await read(4), signed=True)), connection()):
-        pass
+class Produce(ProduceRequest):  # type: ignore[misc]
+    """Its batches reach the socket as they are. aiokafka's encoder would copy each nine times."""
+
+    def __init__(self, transactional_id: str | None, batches: Mapping[TopicPartition, Pieces]) -> None:
+        super().__init__(transactional_id, _ALL_REPLICAS, REQUEST_TIMEOUT_MS, topics=[])
+        by_topic: dict[str, list[Pieces]] = defaultdict(list)
+        for (topic, number), batch in batches.items():
+            by_topic[topic].append([number.to_bytes(4), *_sized(batch)])
+        self.topics: Pieces = [len(by_topic).to_bytes(4)]
+        for topic, partitions in by_topic.items():
+            self.topics += [_text(topic), len(partitions).to_bytes(4), *chain.from_iterable(partitions)]
+
+
+class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
+    def send(self, request: Any, expect_response: bool = True) -> Any:
+        if self._writer and self._writer.is_closing():  # uvloop would raise a RuntimeError
+            self.close(conn.CloseReason.CONNECTION_BROKEN)
+        if not (self._writer and isinstance(request, Produce)):
+            return super().send(request, expect_response)
+        empty, number = request.prepare(self._versions), self._next_correlation_id()
+        header = empty.build_request_header(number, self._client_id)
+        self._writer.writelines(_sized([header.encode(), empty.encode()[:-4], *request.topics]))
+        self._requests.append((number, empty, answer := self._loop.create_future()))
+        return wait_for(answer, self._request_timeout)
+
+    async def connect(self) -> Any:
+        reader, writer = await super().connect()
+        # Else uvloop keeps a small request until the end of its turn, behind another home's batch.
+        writer.transport.set_write_buffer_limits(0)
+        return reader, writer
+
+    @staticmethod
+    async def _read(connection: Callable[[], Any]) -> None:
+        """aiokafka's own keeps each response until the next: on a backlog, a whole fetch for every home."""
+        if not connection():
+            return
+        read = connection()._reader.readexactly
+        while _handled(await read(int.from_bytes(await read(4), signed=True)), connection()):
+            pass
+
+
+def _sized(pieces: Pieces) -> Pieces:
+    return [sum(map(len, pieces)).to_bytes(4), *pieces]
 
 
 def _handled(response: bytes, connection: Any) -> bool:
@@ -22,7 +69,7 @@ def _handled(response: bytes, connection: Any) -> bool:
     return bool(connection)
 
 
-def suit_to_large_fetches() -> None:
-    conn.AIOKafkaConnection._read = staticmethod(_read)
+def install() -> None:
+    conn.AIOKafkaConnection = _Connection
     # With 64 KiB, a fetch would trickle in over many turns of the loop, each behind another home's batch.
     conn.READER_LIMIT = 16 << 20

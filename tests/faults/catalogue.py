@@ -137,11 +137,11 @@ def reject_a_batch(rig):
     rig.deployment.configure(role, max_message_bytes=limit)
 
 
-def wear_out(how, outcome, rig):
-    rig.traps.set(outcome, "note")
-    rig.traps.set("wear", how)
+def wear_out(rig):
+    rig.traps.set("wrapped", "note")
+    rig.traps.set("wear", "note")
     rig.traps.release("wear")
-    rig.traps.release(outcome)
+    rig.traps.release("wrapped")
 
 
 def restart_after_compaction(rig):
@@ -209,7 +209,6 @@ FAULTS = {
     "cut after a commit": partial(cut, END_TRANSACTION, ANSWER_LOST),
     "cut, and the commit comes late": partial(cut, END_TRANSACTION, REQUEST_LATE),
     "reject a batch": reject_a_batch,
-    "sequence near its wrap": partial(wear_out, "noticed", "renewed"),
-    "sequence past its wrap": partial(wear_out, "unnoticed", "wrapped"),
+    "sequence near its wrap": wear_out,
     "add input partitions": add_partitions,
 }

@@ -11,16 +11,17 @@ import uuid
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 
-from aiokafka import AIOKafkaClient, AIOKafkaProducer
-from aiokafka.errors import MessageSizeTooLargeError
-from aiokafka.producer import message_accumulator, sender
-from aiokafka.producer.transaction_manager import TransactionManager
+from aiokafka import AIOKafkaClient
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+from aiokafka.protocol.transaction import EndTxnRequest
 
 from ops.cli import main
 from stream.core.home import Home
 from stream.core.parcel import Role
 from stream.kafka.group import GroupApp
-from stream.kafka.writer import MOST_RECORDS, Writer
+from stream.kafka.producer import SEQUENCE_NUMBERS, Producer
+from stream.kafka.transactions import Transactions
+from stream.kafka.writer import Writer
 from stream.tenure import Tenure
 from tests.faults.traps import Traps
 
@@ -69,10 +70,9 @@ def lay_steps():
     around(Tenure, "_restore", "fenced")
     around(Home, "restore", after="restoring", when=lambda _, role, __: role is Role.JOURNAL)
     around(Tenure, "process", "fetched", "computed", when=lambda _, records: len(records))
-    around(TransactionManager, "partition_added", after="begun")
-    around(sender.SendProduceReqHandler, "handle_response", "sending")
-    around(AIOKafkaProducer, "commit_transaction", "delivered")
-    around(TransactionManager, "complete_transaction", "committed")
+    around(Transactions, "include", after="begun")
+    around(Producer, "_send", after="sending")
+    around(Transactions, "commit", "delivered", "committed")
     around(Tenure, "commit", after="tabled", when=lambda _, parcels: parcels)
     around(GroupApp, "on_stop", "stopping")
 
@@ -92,52 +92,57 @@ def lay_closing():
 
 
 def lay_rejection():
-    fail = message_accumulator.MessageBatch.failure
+    send = Producer._send
 
-    def failure(batch, exception):
-        if isinstance(exception, MessageSizeTooLargeError):
+    async def watched(*arguments):
+        outcomes = await send(*arguments)
+        if any(isinstance(error, MessageSizeTooLargeError) for error in outcomes.values()):
             reach("rejected")
-        fail(batch, exception)
+        return outcomes
 
-    message_accumulator.MessageBatch.failure = failure
+    Producer._send = watched
 
 
 def lay_wear():
     """End a tenure, and give the next a producer whose sequence numbers are nearly used up."""
-    worn_out, open_writer, pending = Writer.worn_out.fget, Writer.open, {}
+    commit, open_writer, pending = Writer.commit, Writer.open, set()
 
-    def ends(writer):
-        if action := reach("wear"):
-            pending[writer._producer._txn_manager.transactional_id] = action
-        return bool(action) or worn_out(writer)
+    async def ends(writer, packed):
+        await commit(writer, packed)
+        if reach("wear"):
+            pending.add(writer._transactions.identity.transactional_id)
+            raise KafkaError("to be worn out")
 
     @asynccontextmanager
     async def opened(*arguments):
         async with open_writer(*arguments) as writer:
-            if action := pending.pop(writer._producer._txn_manager.transactional_id, None):
-                async with _worn(open_writer, arguments, action) as writer:
+            if (name := writer._transactions.identity.transactional_id) in pending:
+                pending.remove(name)
+                async with _worn(open_writer, arguments) as writer:
                     yield writer
             else:
                 yield writer
 
-    Writer.worn_out, Writer.open = property(ends), opened
+    Writer.commit, Writer.open = ends, opened
 
 
 @asynccontextmanager
-async def _worn(open_writer, arguments, action):
+async def _worn(open_writer, arguments):
     """A broker lets only a producer that it has never seen begin at any number, hence another id."""
     arguments = *arguments[:-1], f"{arguments[-1]}.{uuid.uuid4()}"
-    first = MOST_RECORDS - 50 if action == "noticed" else 2**31 - 10
+
+    async def until_past_the_wrap(packed):
+        await commit(packed)
+        if any(20 < number < SEQUENCE_NUMBERS // 2 for number in numbers.values()):
+            reach("wrapped")
+            raise KafkaError("back to the home's own id")
+
     try:
         async with open_writer(*arguments) as writer:
-            numbers = writer._producer._txn_manager._sequence_numbers = defaultdict(lambda: first)
-            writer._sent = first if action == "noticed" else 0
+            numbers = writer._producer._next_sequence = defaultdict(lambda: SEQUENCE_NUMBERS - 10)
+            commit, writer.commit = writer.commit, until_past_the_wrap
             yield writer
-        if max(numbers.values()) > first:
-            reach("renewed")
     finally:
-        if min(numbers.values()) < 0:
-            reach("wrapped")
         async with open_writer(*arguments):  # aborts what it left open, as the home's own id would
             pass
 
@@ -152,20 +157,17 @@ def without_fencing():
 
 
 def without_waiting():
-    deliver = Writer._deliver
+    deliver = Producer.deliver
 
-    async def heedless(writer, packed):
-        if writer._producer._txn_manager.transactional_id is None:
-            return await deliver(writer, packed)
-        for partition, batch in packed:
-            writer._producer._message_accumulator._append_batch(batch, partition)
-        return None
+    async def heedless(producer, packed):
+        with suppress(KafkaError):
+            await deliver(producer, packed)
 
-    Writer._deliver = heedless
+    Producer.deliver = heedless
 
 
 def with_commits_retried():
-    sender.EndTxnHandler = sender.EndTxnHandler.__base__
+    Transactions._commit_once = lambda self: self._ask(EndTxnRequest(*self.identity, True))
 
 
 MUTATIONS = {

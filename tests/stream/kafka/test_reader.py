@@ -42,7 +42,7 @@ def test_an_offset_that_only_a_lagging_copy_lacks_is_no_gap(deployment):
             return await send(node, beyond_the_end.pop() if lags else request, **options)
 
         async with Reader.open(Connection(broker=deployment.broker)) as reader:
-            send, reader._client.send = reader._client.send, send_as_to_a_lagging_copy
+            send, reader._brokers.send = reader._brokers.send, send_as_to_a_lagging_copy
             await reader.fetch([cursor])
 
     asyncio.run(read())

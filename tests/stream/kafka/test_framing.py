@@ -13,10 +13,14 @@ parts = st.none() | st.sampled_from([0, 1, 63, 64, 8191, 8192, 70_000]).map(lamb
 messages = st.tuples(parts, parts, st.none() | st.tuples(st.text(max_size=3), st.binary(max_size=3)))
 
 
+def sealed(batch):
+    return b"".join(batch.sealed("id", 1, 0, 0))
+
+
 def built(rows, most_bytes):
     keys, values, headers = zip(*rows, strict=True)
     parcel = Parcel(Role.ALERTS, keys, values, 0, headers, np.arange(len(rows)))
-    return [batch._build() for _, batch in pack([parcel], TOPICS, most_bytes, transactional=True)]
+    return [sealed(batch) for _, batch in pack([parcel], TOPICS, most_bytes)]
 
 
 @given(st.lists(messages, min_size=1, max_size=20), st.sampled_from([1, 150, 10_000]))
@@ -53,12 +57,21 @@ def test_each_partition_gets_its_messages_in_order_and_in_one_batch():
         Parcel(Role.ALERTS, [None], [b"e"], 3),
     ]
 
-    packed = pack(parcels, TOPICS, 1000, transactional=False)
+    packed = pack(parcels, TOPICS, 1000)
 
     assert [
-        (at, [each.value for each in MemoryRecords(batch._build()).next_batch()]) for at, batch in packed
+        (at, [each.value for each in MemoryRecords(sealed(batch)).next_batch()]) for at, batch in packed
     ] == [
         (TopicPartition("alerts", 0), [b"b", b"e"]),
         (TopicPartition("alerts", 1), [b"a", b"c"]),
         (TopicPartition("ledger", 0), [b"d"]),
     ]
+
+
+def test_roles_that_share_a_topic_keep_their_order_in_it():
+    sent = [(Role.ALERTS, b"a"), (Role.ACTIONS, b"b"), (Role.ALERTS, b"c")]
+    topics = dict.fromkeys((Role.ALERTS, Role.ACTIONS), ("both", 1))
+
+    ((_, batch),) = pack([Parcel(role, [None], [value], 0) for role, value in sent], topics, 1000)
+
+    assert [each.value for each in MemoryRecords(sealed(batch)).next_batch()] == [b"a", b"b", b"c"]
