@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ops.bench.archive import archive, reconcile
+from ops.bench.drain import warm_up
 from ops.bench.engines import ENGINES
 from ops.bench.inputs import awkward, history
 from ops.bench.latency import latency
@@ -50,6 +51,7 @@ def main() -> None:
     plan = Plan(given.rows, given.rounds, given.seconds, [_ENGINES[name] for name in given.engines])
     unwind_when_terminated()
     with TemporaryDirectory(prefix="fraudgate-bench-") as folder, Rig.open(plan, Path(folder)) as rig:
+        asyncio.run(warm_up(rig))
         for name in given.scenarios:
             asyncio.run(_run(name, rig))
 

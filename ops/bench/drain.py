@@ -74,6 +74,13 @@ async def drained(
     return drain
 
 
+async def warm_up(rig: Rig) -> None:
+    """The broker is Java too, and whatever ran first would pay for its warm-up."""
+    rows = rig.plan.rows // 2
+    drain = await drained(rig, await rig.backlog(rows), rig.model("tree"), rows)
+    await rig.clear(drain.settings)
+
+
 async def _watch(rig: Rig, drain: Drain, consumer: AIOKafkaConsumer, rows: int) -> None:
     """Until the output is long enough and has stopped growing: commit markers take offsets too."""
     numbers = range(drain.settings.partitions)

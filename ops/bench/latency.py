@@ -30,7 +30,7 @@ _BROKER_WARM_UP_RATE = 5000
 
 async def latency(rig: Rig) -> AsyncIterator[str]:
     """from when a send was due to its decision at a read_committed consumer, at 1,000 and 50,000 a second"""
-    # The broker is Java too, and the first engine would otherwise pay for its warm-up.
+    # Small transactions take other paths in the broker than a backlog does.
     await _milliseconds(rig, _OURS, _BROKER_WARM_UP_RATE)
     for rate, entrants in _BY_RATE.items():
         found = {}
