@@ -19,7 +19,7 @@ from stream.kafka.admin import Admin
 from stream.kafka.compacted import Compacted
 from stream.kafka.reader import Reader
 from stream.settings import Place
-from stream.tenure import offsets_in
+from stream.tenure import OFFSETS, offsets_in
 
 
 class Books:
@@ -30,9 +30,7 @@ class Books:
     @classmethod
     @asynccontextmanager
     async def open(cls, place: Place, admin: Admin) -> AsyncIterator["Books"]:
-        records = await deployment.read(place, admin)
-        if not records:
-            raise Refusal(f"no worker has run as {place.prefix} at {place.broker}; start `fraudgate worker`")
+        records = await deployment.read_existing(place, admin)
         partitions = [TopicPartition(place.topic(Role.LEDGER), home) for home in range(records[0].homes)]
         async with Reader.open(place) as reader:
             yield cls(records, await Compacted.read(reader, partitions))
@@ -43,9 +41,8 @@ class Books:
 
     def offsets(self) -> dict[TopicPartition, int]:
         """How far the workers have read each input partition."""
-        return {
-            at: offset for ledger in self._ledger.values.values() for at, offset in offsets_in(ledger).items()
-        }
+        records = (ledger.get(OFFSETS) for ledger in self._ledger.values.values())
+        return {at: offset for record in records for at, offset in offsets_in(record).items()}
 
     async def ends(self, admin: Admin, reader: Reader) -> dict[TopicPartition, int]:
         """Where the topics that the workers read end now. The stored offsets name them."""

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from aiokafka import TopicPartition
 
-from ops.books import Books
+from schemas.deployment import Deployment
 from schemas.refusal import Refusal
 from stream import deployment, topics
 from stream.core import routing
@@ -15,31 +15,34 @@ from stream.core.commands import Command
 from stream.core.murmur import route
 from stream.core.parcel import Role
 from stream.kafka.admin import Admin
+from stream.kafka.compacted import read_newest
 from stream.kafka.reader import Reader
 from stream.kafka.writer import Writer
 from stream.settings import CardIds, Place
+from stream.tenure import OFFSETS, offsets_in
 
 QUEUED = "No worker is running. The next one to start, within 7 days, does this before anything else."
+_POLL_SECONDS = 0.05
 
 
 class Orders:
-    def __init__(self, place: Place, admin: Admin, books: Books, writer: Writer) -> None:
-        self._place, self.admin, self.books, self._writer = place, admin, books, writer
-        self.homes = books.deployment[0].homes
+    """It leaves the books unread, so that however large they are, a block takes effect at once."""
+
+    def __init__(self, place: Place, admin: Admin, workers: Deployment, writer: Writer) -> None:
+        self._place, self.admin, self._writer = place, admin, writer
+        self.workers = workers
 
     @classmethod
     @asynccontextmanager
     async def open(cls, place: Place) -> AsyncIterator["Orders"]:
-        async with (
-            Admin.open(place) as admin,
-            Books.open(place, admin) as books,
-            Writer.open(place, topics.names(place)) as writer,
-        ):
-            yield cls(place, admin, books, writer)
+        async with Admin.open(place) as admin:
+            records = await deployment.read_existing(place, admin)
+            async with Writer.open(place, topics.names(place)) as writer:
+                yield cls(place, admin, records[-1], writer)
 
     def token(self, card: str, ids: CardIds) -> str:
         """What the deployment knows a card as. A token needs no key; a card number needs the deployment's."""
-        token = deployment.tokeniser_of(ids, self.books.deployment[-1]).token(card)
+        token = deployment.tokeniser_of(ids, self.workers).token(card)
         if token is None:
             raise Refusal(f"that looks like a card number; give its token, or {deployment.SET_THE_KEY}")
         return token
@@ -58,16 +61,20 @@ class Orders:
 
     async def wait_for_labels(self) -> bool:
         """The same for every label that has been published, which may have a hop still to make."""
-        return await self._read_through(self.books.deployment[-1].topics[Role.LABELS]) and await self.wait()
+        return await self._read_through(self.workers.topics[Role.LABELS]) and await self.wait()
 
     async def _read_through(self, topic: str) -> bool:
         count = (await self.admin.partition_counts([topic])).get(topic, 0)
-        partitions = [TopicPartition(topic, number) for number in range(count)]
         async with Reader.open(self._place) as reader:
+            partitions = [TopicPartition(topic, number) for number in range(count)]
             ends = {partition: await reader.latest(partition) for partition in partitions}
-        while any(self.books.offsets().get(partition, 0) < end for partition, end in ends.items()):
-            if not await self.admin.has_members(self._place.prefix):
-                return False
-            await self.books.follow()
-            await asyncio.sleep(0.02)
+            for partition, end in ends.items():
+                while end and await self._read_so_far(reader, partition) < end:
+                    if not await self.admin.has_members(self._place.prefix):
+                        return False
+                    await asyncio.sleep(_POLL_SECONDS)
         return True
+
+    async def _read_so_far(self, reader: Reader, partition: TopicPartition) -> int:
+        ledger = TopicPartition(self._place.topic(Role.LEDGER), partition.partition % self.workers.homes)
+        return offsets_in(await read_newest(reader, ledger, OFFSETS)).get(partition, 0)

@@ -56,6 +56,12 @@ async def read(place: Place, admin: Admin) -> list[Deployment]:
     return accepted
 
 
+async def read_existing(place: Place, admin: Admin) -> list[Deployment]:
+    if not (records := await read(place, admin)):
+        raise Refusal(f"no worker has run as {place.prefix} at {place.broker}; start `fraudgate worker`")
+    return records
+
+
 def _record(value: bytes, place: Place) -> Deployment:
     try:
         if (found := msgspec.json.decode(value)["format"]) != STATE_FORMAT:

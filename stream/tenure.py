@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping, MutableMapping
+from collections.abc import AsyncIterator, Iterator, MutableMapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ from stream.kafka.reader import Reader
 from stream.kafka.writer import Writer
 from stream.settings import WorkerSettings
 
-_OFFSETS, _LIVE_TOTAL = b"offsets", f"{LIVE}/total".encode()
+OFFSETS, _LIVE_TOTAL = b"offsets", f"{LIVE}/total".encode()
 # A batch is sized to take this long, so that a slow model can't hold a transaction open for too long.
 _BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.1, 64, 16_384
 # On a backlog, so many homes at a time fetch much. Else many homes would mean small batches, or much memory.
@@ -48,9 +48,9 @@ class Site:
         return max(_LANES * _LANE_BYTES // max(self.rules.homes, _LANES), _FEWEST_BYTES)
 
 
-def offsets_in(ledger: Mapping[bytes, bytes]) -> dict[TopicPartition, int]:
-    """How far a home has read, from its ledger records."""
-    rows = msgspec.json.decode(ledger.get(_OFFSETS, b"[]"))
+def offsets_in(record: bytes | None) -> dict[TopicPartition, int]:
+    """How far a home has read, from its ledger's record under OFFSETS."""
+    rows = msgspec.json.decode(record or b"[]")
     return {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
 
 
@@ -92,7 +92,7 @@ class Tenure:
         self._home.restore(Role.JOURNAL, await read_compacted(self._reader, at[Role.JOURNAL]))
         async for part in read_in_parts(self._reader, at[Role.HISTORY]):
             self._home.restore(Role.HISTORY, part)
-        self.offsets = offsets_in(ledger)
+        self.offsets = offsets_in(ledger.get(OFFSETS))
         self._inbox = Inbox(
             self._reader,
             self.offsets,
@@ -146,7 +146,7 @@ class Tenure:
         if not parcels and offsets == self.offsets:
             return
         rows = [(*partition, offset) for partition, offset in offsets.items()]
-        parcels.append(Parcel(Role.LEDGER, [_OFFSETS], [msgspec.json.encode(rows)], self.number))
+        parcels.append(Parcel(Role.LEDGER, [OFFSETS], [msgspec.json.encode(rows)], self.number))
         packed = await self._writer.pack(parcels)
         parcels[:] = [parcel for parcel in parcels if parcel.role is Role.LEDGER]
         await self._writer.commit(packed)

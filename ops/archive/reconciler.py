@@ -69,7 +69,7 @@ class Reconciler:
                 "start `fraudgate worker` before --complete-through"
             )
         corrected = standing.read_log(self._archive).drop_nulls("sequence")
-        costs = self._orders.books.deployment[-1].costs
+        costs = self._orders.workers.costs
         columns = {name: rows.DECISION[name] for name in (*rows.KEY, "time")}
         for roles in (DECIDED, (Role.BOOKED_LABELS,)):
             async with aclosing(self._feed().catch_up(self._reader, roles)) as chunks:
@@ -80,7 +80,7 @@ class Reconciler:
                         raise self._behind(times[0])
 
     async def declare_complete(self, through: int) -> None:
-        for home in range(self._orders.homes):
+        for home in range(self._orders.workers.homes):
             await self._orders.send([LabelsComplete(through)], home)
         with self._archive.change() as change:
             change.catalogue.complete_through = through
@@ -110,4 +110,4 @@ class Reconciler:
         return Feed(self._place, self._orders.admin, self._stored, accept_gap=self._accept_gap)
 
     def _partitions(self, role: Role) -> list[TopicPartition]:
-        return [TopicPartition(self._place.topic(role), home) for home in range(self._orders.homes)]
+        return [TopicPartition(self._place.topic(role), home) for home in range(self._orders.workers.homes)]

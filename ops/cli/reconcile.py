@@ -75,7 +75,7 @@ class Command(BaseCommand, Place, CardIds):
         from stream.core.labels import confirms
         from stream.deployment import tokeniser_of
 
-        tokeniser = tokeniser_of(self, orders.books.deployment[-1])
+        tokeniser = tokeniser_of(self, orders.workers)
         heard = read_chargebacks(path, ColumnMap.load(self.columns), tokeniser, time.time_ns() // 1000)
         if count := int(((heard["fraud"] == 1) & ~confirms(heard)).sum()):
             notes.print(

@@ -27,17 +27,18 @@ class Command(BaseCommand, Place, CardIds):
 
     async def _redrive(self) -> None:
         from ops import terminal
+        from ops.books import Books
         from ops.orders import QUEUED, Orders
         from ops.redrive import intakes_for, redrive
         from schemas.column_map import ColumnMap
         from stream.deployment import tokeniser
 
         columns = ColumnMap.load(self.columns) if self.columns else None
-        async with Orders.open(self) as orders:
-            workers = orders.books.deployment[-1]
+        async with Orders.open(self) as orders, Books.open(self, orders.admin) as books:
+            workers = orders.workers
             intakes = intakes_for(workers, tokeniser(self), columns or workers.columns)
             with terminal.progress("Redriving") as progress:
-                outcome = await redrive(self, orders.admin, orders.books, intakes, progress)
+                outcome = await redrive(self, orders.admin, books, intakes, progress)
             _print(outcome)
             if outcome.sent:
                 print("The workers have taken what was sent." if await orders.wait() else QUEUED)

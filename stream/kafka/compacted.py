@@ -61,6 +61,20 @@ async def read_compacted(reader: Reader, partition: TopicPartition) -> dict[byte
     return values
 
 
+async def read_newest(reader: Reader, partition: TopicPartition, key: bytes) -> bytes | None:
+    """The committed value of a key that is written often, sought from the partition's end."""
+    first, start, step = await reader.earliest(partition), await reader.latest(partition), 16
+    newest = None
+    while newest is None and start > first:
+        start, step = max(start - step, first), 8 * step
+        cursor = _StateCursor(partition, start)
+        while cursor.behind:
+            await reader.fetch([cursor])
+            for part in _parts(cursor):
+                newest = part.get(key, newest)
+    return newest
+
+
 def _parts(cursor: Cursor) -> Iterator[Part]:
     while records := cursor.peek(10_000):
         cursor.advance(len(records))

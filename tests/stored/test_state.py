@@ -15,7 +15,7 @@ from stream.core.parcel import Role
 from stream.core.rules import Rules
 from stream.core.runs import LIVE, books
 from stream.core.tokens import Tokeniser
-from stream.tenure import offsets_in
+from stream.tenure import OFFSETS, offsets_in
 from stream.topics import STATE
 from tests import feature_oracle
 from tests.stored import story
@@ -39,7 +39,7 @@ class Homes:
 
     def take_what_was_in_flight(self):
         for number, ledger in enumerate(self._ledgers):
-            start = offsets_in(ledger)[f"{story.PREFIX}.rerouted", number]
+            start = offsets_in(ledger[OFFSETS])[f"{story.PREFIX}.rerouted", number]
             rows = [row for row in self._stored.records[Role.REROUTED, number] if row["offset"] >= start]
             self._reroute(number, [row["key"] for row in rows], [row["value"] for row in rows])
         return self
