@@ -21,6 +21,7 @@ class Entrant(NamedTuple):
 
 _OURS = Entrant(fraudgate)
 _BY_RATE = {
+    100: (_OURS, Entrant(kafka_streams, 10)),
     1000: (_OURS, Entrant(kafka_streams, 10), Entrant(quix, 10), Entrant(faust)),
     # Kafka Streams decides nothing while it commits, so here its default interval may serve it better.
     50_000: (_OURS, Entrant(kafka_streams, 10), Entrant(kafka_streams, 100)),
@@ -29,7 +30,7 @@ _BROKER_WARM_UP_RATE = 5000
 
 
 async def latency(rig: Rig) -> AsyncIterator[str]:
-    """from when a send was due to its decision at a read_committed consumer, at 1,000 and 50,000 a second"""
+    """from when a send was due to its decision at a read_committed consumer, at three rates"""
     # Small transactions take other paths in the broker than a backlog does.
     await _milliseconds(rig, _OURS, _BROKER_WARM_UP_RATE)
     for rate, entrants in _BY_RATE.items():
