@@ -25,7 +25,9 @@ class Blobs:
         """Each line, without the newline that must end it. Lines must have 7 bytes or more."""
         marks = np.packbits(np.frombuffer(text, np.uint8) == ord("\n"), bitorder="little")
         marked = np.flatnonzero(marks != 0)  # an eighth as much to search
-        ends = 8 * marked + np.bitwise_count(marks[marked] - 1)
+        bits = marks[marked]
+        assert not (bits & (bits - 1)).any()
+        ends = 8 * marked + np.bitwise_count(bits - 1)
         offsets = np.zeros(2 * len(ends) + 1, np.int32)
         offsets[1::2], offsets[2::2] = ends, ends + 1
         array = pa.Array.from_buffers(pa.binary(), 2 * len(ends), [None, *map(pa.py_buffer, (offsets, text))])
@@ -56,3 +58,8 @@ def joined(*arrays: Array, between: Any = _NOTHING) -> Array:
 def offsets_of(array: Array) -> Column:
     """Where each value starts in the array's buffer, and where the last one ends."""
     return np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)
+
+
+def sizes_of(array: Array) -> Column:
+    offsets = offsets_of(array)
+    return np.subtract(offsets[1:], offsets[:-1])

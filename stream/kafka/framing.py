@@ -16,7 +16,7 @@ import pyarrow as pa
 from aiokafka.record.util import encode_varint
 
 from stream.core.batch import Column, Ints
-from stream.core.blobs import Array, as_arrow, joined, offsets_of
+from stream.core.blobs import Array, as_arrow, joined, offsets_of, sizes_of
 from stream.core.parcel import Header
 
 _FRONT = struct.Struct(">qiibI")  # base offset, length of the rest, leader epoch, version, checksum
@@ -59,10 +59,10 @@ def framed(
 ) -> Iterator[tuple[int, Column, int]]:
     """Each batch's place, the bytes of its records, and how many they are. `places` must not fall."""
     pieces = [_varints(_lengths(keys)), keys, _varints(_lengths(values)), values, endings]
-    sizes = sum(map(_sizes, pieces[1:]), _sizes(pieces[0]))
+    sizes = sum(map(sizes_of, pieces[1:]), sizes_of(pieces[0]))
     cuts = _cuts(places, np.cumsum(sizes + _MOST_BEFORE_KEY), most_bytes)
     starts = _STARTS.take(np.arange(len(places)) - np.repeat(cuts[:-1], np.diff(cuts)))
-    lengths = _varints(sizes + _sizes(starts))
+    lengths = _varints(sizes + sizes_of(starts))
     records = joined(lengths, starts, *pieces)
     data, offsets = np.frombuffer(records.buffers()[2], np.uint8), offsets_of(records)
     for start, end in pairwise(cuts):
@@ -86,14 +86,9 @@ def checksums_hold(data: bytes) -> Iterator[bool]:
         yield google_crc32c.value(view[start:end]) == checksum
 
 
-def _sizes(parts: Array) -> Column:
-    offsets = offsets_of(parts)
-    return np.subtract(offsets[1:], offsets[:-1])
-
-
 def _lengths(parts: Array) -> Column:
     """A null has the length -1."""
-    return _sizes(parts) - (parts.is_null().to_numpy(zero_copy_only=False) if parts.null_count else 0)
+    return sizes_of(parts) - (parts.is_null().to_numpy(zero_copy_only=False) if parts.null_count else 0)
 
 
 def _varints(numbers: Column) -> Array:
