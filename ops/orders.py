@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import cycle
 
 from aiokafka import TopicPartition
 
@@ -22,7 +23,7 @@ from stream.settings import CardIds, Place
 from stream.tenure import OFFSETS, offsets_in
 
 QUEUED = "No worker is running. The next one to start, within 7 days, does this before anything else."
-_POLL_SECONDS = 0.05
+_POLLS_A_SECOND = 20
 
 
 class Orders:
@@ -68,11 +69,12 @@ class Orders:
         async with Reader.open(self._place) as reader:
             partitions = [TopicPartition(topic, number) for number in range(count)]
             ends = {partition: await reader.latest(partition) for partition in partitions}
+            polls = cycle(range(_POLLS_A_SECOND))
             for partition, end in ends.items():
                 while end and await self._read_so_far(reader, partition) < end:
-                    if not await self.admin.has_members(self._place.prefix):
+                    if next(polls) == 0 and not await self.admin.has_members(self._place.prefix):
                         return False
-                    await asyncio.sleep(_POLL_SECONDS)
+                    await asyncio.sleep(1 / _POLLS_A_SECOND)
         return True
 
     async def _read_so_far(self, reader: Reader, partition: TopicPartition) -> int:

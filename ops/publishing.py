@@ -32,6 +32,12 @@ class Publisher:
     labels_sent: int = 0
 
     async def publish(self, dataset: Dataset, fields: Sequence[str], writer: Writer) -> None:
+        try:
+            await self._publish(dataset, fields, writer)
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    async def _publish(self, dataset: Dataset, fields: Sequence[str], writer: Writer) -> None:
         started = time.monotonic()
         async with asyncio.TaskGroup() as delayed:
             for cells in self._slices(dataset, fields):
