@@ -133,10 +133,7 @@ class Worker:
         except Refusal:
             raise
         except (KafkaError, TimeoutError) as error:
-            wrapped = (
-                type(error) is KafkaError and error.__cause__
-            )  # "Unexpected error during batch delivery"
-            log.warning("home interrupted", home=number, cause=repr(wrapped or error))
+            log.warning("home interrupted", home=number, cause=repr(error))
             if lasting := refusal_for(error):
                 raise lasting from None
             if (found := await obstacle(self._site.settings, self._site.settings.servers)) and found.lasting:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
 
-from aiokafka import AIOKafkaClient, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 from aiokafka.client import ConnectionGroup, CoordinationType
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.metadata import MetadataRequest
@@ -25,7 +25,7 @@ wire.install()
 class Brokers:
     """One client's connections. A broker answers the requests on each in turn."""
 
-    def __init__(self, client: AIOKafkaClient) -> None:
+    def __init__(self, client: wire.Client) -> None:
         self._client = client
         self._leaders: dict[str, dict[int, int]] = {}  # by topic and partition; -1 if there is none
         self._coordinators: dict[str, int] = {}
@@ -34,7 +34,7 @@ class Brokers:
     @classmethod
     @asynccontextmanager
     async def open(cls, connection: Connection) -> AsyncIterator[Self]:
-        client = AIOKafkaClient(**connection.client_options())
+        client = wire.Client(**connection.client_options())
         try:
             await client.bootstrap()
             yield cls(client)

@@ -12,7 +12,13 @@ from stream.kafka.brokers import Brokers
 from stream.kafka.producer import Identity
 
 TRANSACTION_SECONDS = 10
-_MARKER_SECONDS = 0.001  # between tries, while the last transaction's markers are being written
+_FIRST_PAUSE, _LAST_PAUSE = 0.001, 0.02  # seconds, while the last transaction's markers are being written
+
+
+class CommitUnanswered(errors.KafkaConnectionError):  # type: ignore[misc]
+    """The transaction may or may not be committed."""
+
+    retriable = invalid_metadata = False
 
 
 class Transactions:
@@ -47,14 +53,18 @@ class Transactions:
 
         If the first was only held up, it would commit the half of a later one that had been sent (KIP-890).
         """
+        await self._coordinator()  # failing to find it leaves nothing in doubt
         try:
             await self._ask(EndTxnRequest(*self.identity, True))
         except (errors.KafkaConnectionError, errors.RequestTimedOutError) as error:
-            raise errors.KafkaError("a commit got no answer") from error
+            raise CommitUnanswered from error
+
+    async def _coordinator(self) -> int | None:
+        name = self.identity.transactional_id
+        return await self._brokers.coordinator(name) if name else None
 
     async def _ask(self, request: Any) -> Any:
-        name = self.identity.transactional_id
-        coordinator = await self._brokers.coordinator(name) if name else None
+        coordinator, pause = await self._coordinator(), _FIRST_PAUSE
         while True:
             response = await self._brokers.ask(coordinator, request)
             code, topic = _outcome(response)
@@ -62,7 +72,8 @@ class Transactions:
                 return response
             if code != errors.ConcurrentTransactions.errno:
                 raise self.identity.error(code, topic)
-            await asyncio.sleep(_MARKER_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(1.5 * pause, _LAST_PAUSE)
 
 
 def _outcome(response: Any) -> tuple[int, str | None]:

@@ -1,11 +1,11 @@
-"""What we change in aiokafka's connections, for requests and responses of some megabytes."""
+"""What we change in aiokafka's client and connections, mostly for messages of some megabytes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any
 
-from aiokafka import TopicPartition, conn
+from aiokafka import AIOKafkaClient, TopicPartition, conn
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.types import String
 from aiokafka.util import wait_for
@@ -48,6 +48,12 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
         writer.transport.set_write_buffer_limits(0)
         return reader, writer
 
+    def close(self, reason: Any = None, exc: BaseException | None = None) -> Any:
+        """A transport would first write all that it holds, which to a frozen broker never ends."""
+        if self._writer and not self._writer.is_closing() and self._writer.transport.get_write_buffer_size():
+            self._writer.transport.abort()
+        return super().close(reason, exc)
+
     @staticmethod
     async def _read(connection: Callable[[], Any]) -> None:
         """aiokafka's own keeps each response until the next: on a backlog, a whole fetch for every home."""
@@ -56,6 +62,12 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
         read = connection()._reader.readexactly
         while _handled(await read(int.from_bytes(await read(4), signed=True)), connection()):
             pass
+
+
+class Client(AIOKafkaClient):  # type: ignore[misc]
+    async def _metadata_update(self, cluster: Any, topics: Any) -> Any:
+        """Of the brokers alone. Given an empty list, aiokafka would ask about every topic in the cluster."""
+        return await super()._metadata_update(cluster, iter(()))
 
 
 def _sized(pieces: Pieces) -> Pieces:
