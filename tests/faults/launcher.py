@@ -16,6 +16,7 @@ from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 from aiokafka.protocol.transaction import EndTxnRequest
 
 from ops.cli import main
+from stream import topics
 from stream.core.home import Home
 from stream.core.parcel import Role
 from stream.kafka.group import GroupApp
@@ -160,6 +161,18 @@ def without_waiting():
     deliver = Producer.deliver
 
     async def heedless(producer, packed):
+        if producer._identity.transactional_id is None:
+            return await deliver(producer, packed)
+        delivery = asyncio.create_task(deliver(producer, packed))
+        return delivery.add_done_callback(lambda task: task.cancelled() or task.exception())
+
+    Producer.deliver = heedless
+
+
+def with_failures_ignored():
+    deliver = Producer.deliver
+
+    async def heedless(producer, packed):
         with suppress(KafkaError):
             await deliver(producer, packed)
 
@@ -173,10 +186,12 @@ def with_commits_retried():
 MUTATIONS = {
     "no fencing": without_fencing,
     "no wait for deliveries": without_waiting,
+    "failed deliveries ignored": with_failures_ignored,
     "commits retried": with_commits_retried,
 }
 
 if __name__ == "__main__":
+    topics.DEFAULT_BATCH_BYTES = 600  # so that even this little traffic has several batches in flight
     for lay in (lay_steps, lay_closing, lay_rejection, lay_wear):
         lay()
     if mutant := os.environ.get("MUTANT"):

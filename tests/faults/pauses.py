@@ -15,7 +15,7 @@ from tests.faults.rig import share
 from tests.faults.watcher import Watcher
 from tests.models import history_model
 
-TARGETS = {"join": 3, "clean stop": 3, "kill -9": 10}
+TARGETS = {"join": 3, "clean stop": 3, "kill -9": 10, "sole kill -9": 10}
 HOMES = 4
 _PAYMENTS_A_CARD = 10  # with 100,000 cards, that fills what the workers remember by default
 _SECONDS_APART = 8  # and that fills the books' windows
@@ -72,7 +72,7 @@ class Site:
             yield Log(self._folder / "data", role, own, settings)
 
     def measure(self, rounds):
-        """Each event moves two of the four homes. The cleaner sleeps, so no later round is easier."""
+        """Each event moves two homes, and the last all four. The cleaner sleeps, so none is made easier."""
         pauses = defaultdict(list)
         with self.running(_NO_CLEANER) as deployment:
             first = deployment.start_worker()
@@ -84,6 +84,9 @@ class Site:
                     since = time.monotonic()
                     (second.process.kill if ending == "kill -9" else second.process.terminate)()
                     pauses[ending].append(_pause(watcher, [first], since))
+                since = time.monotonic()
+                first.process.kill()
+                pauses["sole kill -9"].append(_pause(watcher, [deployment.start_worker()], since))
         return pauses
 
     @contextmanager

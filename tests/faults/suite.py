@@ -15,6 +15,7 @@ from tests.faults.verifier import Sent
 MUTANTS = {
     "no fencing": ("pause before a transaction", "are doubled"),
     "no wait for deliveries": ("reject a batch", "are lost"),
+    "failed deliveries ignored": ("reject a batch", "are lost"),
     "commits retried": ("cut, and the commit comes late", ""),  # any part of it may be the missing one
 }
 
