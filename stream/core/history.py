@@ -1,7 +1,7 @@
 """Each card's last payments, in one table of fixed-size rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import repeat
+from itertools import compress, repeat
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,7 +29,6 @@ class History:
     def __init__(self) -> None:
         self._rows = np.full(1, _NEW_CARD)
         self._row_of: dict[str, int] = {}
-        self._card_in: list[str | None] = [None]
         self._free: list[int] = []
         self._changed: set[str] = set()
         self._next_sweep = 0
@@ -66,20 +65,18 @@ class History:
         if not self._free:
             self._grow()
         row = self._row_of[card] = self._free.pop()
-        self._card_in[row] = card
         return row
 
     def _grow(self) -> None:
         size = len(self._rows)
-        more = max(size // 8, 64)
+        more = max(size // 32, 64)
         self._rows.resize(size + more, refcheck=False)  # in place, so that memory never doubles
         self._rows[size:] = _NEW_CARD
-        self._card_in += [None] * more
         self._free += range(size + more - 1, size - 1, -1)
 
     def forget(self, card: str) -> None:
         if row := self._row_of.pop(card, 0):
-            self._rows[row], self._card_in[row] = _NEW_CARD, None
+            self._rows[row] = _NEW_CARD
             self._free.append(row)
             self._changed.add(card)
 
@@ -87,10 +84,11 @@ class History:
         """Forget cards that are so long idle that no feature would see their payments. Say if any were."""
         if now // SECOND < self._next_sweep:
             return False
-        touched = self._rows["touched"]
-        idle = np.flatnonzero((touched > 0) & (touched < now // SECOND - HORIZON))
-        for row in idle[:_MOST_SWEPT].tolist():
-            self.forget(str(self._card_in[row]))
+        expired = self._rows["touched"] < now // SECOND - HORIZON
+        rows = np.fromiter(self._row_of.values(), np.int64, len(self))
+        idle = list(compress(self._row_of, expired[rows].tolist()))
+        for card in idle[:_MOST_SWEPT]:
+            self.forget(card)
         if len(idle) <= _MOST_SWEPT:
             self._next_sweep = now // SECOND + _SWEEP_SECONDS
         return len(idle) > 0

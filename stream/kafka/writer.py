@@ -46,6 +46,7 @@ class Writer:
         async with asyncio.timeout(TRANSACTION_SECONDS):
             await self._transactions.include({partition for partition, _ in packed})
             await self._producer.deliver(packed)
+            packed.clear()  # some megabytes, which would else wait behind another home's batch
             await self._transactions.commit()
 
     async def pack(self, parcels: Sequence[Parcel]) -> Packed:
