@@ -22,9 +22,9 @@ def route(keys: Parts) -> Ints:
 
 
 def _hashes(array: Array) -> Ints:
-    """Each key costs as much as the longest."""
+    """One step mixes the next word of every key, so each costs as much as the longest."""
     text = b"".join([array.buffers()[2], bytes(4)])
-    word_at = np.ndarray(len(text) - 3, "<u4", text, strides=1)
+    word_at = np.ndarray(len(text) - 3, "<u4", text, strides=1)  # by the byte at which it starts
     starts, lengths = offsets_of(array)[:-1], sizes_of(array)
     whole, rest = lengths & ~3, lengths & 3
 

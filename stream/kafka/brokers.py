@@ -93,9 +93,9 @@ class Brokers:
 
     async def _describe(self, topic: str) -> dict[int, int]:
         metadata = await self.ask(None, MetadataRequest([topic], allow_auto_topic_creation=False))
-        self._client.cluster.update_metadata(metadata)
         code, _, _, partitions, *_ = metadata.topics[0]
         raise_for(code, topic)
+        self._client.cluster.update_metadata(metadata)
         self._leaders[topic] = {number: leader for _, number, leader, *_ in partitions}
         return self._leaders[topic]
 

@@ -36,10 +36,11 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
             self.close(conn.CloseReason.CONNECTION_BROKEN)
         if not (self._writer and isinstance(request, Produce)):
             return super().send(request, expect_response)
-        empty, number = request.prepare(self._versions), self._next_correlation_id()
-        header = empty.build_request_header(number, self._client_id)
-        self._writer.writelines(_sized([header.encode(), empty.encode()[:-4], *request.topics]))
-        self._requests.append((number, empty, answer := self._loop.create_future()))
+        bare, number = request.prepare(self._versions), self._next_correlation_id()
+        header = bare.build_request_header(number, self._client_id).encode()
+        front = bare.encode()[:-4]  # without its count of no topics
+        self._writer.writelines(_sized([header, front, *request.topics]))
+        self._requests.append((number, bare, answer := self._loop.create_future()))
         return wait_for(answer, self._request_timeout)
 
     async def connect(self) -> Any:
