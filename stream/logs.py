@@ -45,4 +45,6 @@ def configure() -> None:
         )
     )
     logging.basicConfig(level=logging.ERROR, handlers=[libraries], force=True)
+    # Faust's consumer only holds our place in the group. That it can't yet read a new topic harms nothing.
+    logging.getLogger("aiokafka.consumer.fetcher").disabled = True
     logging.captureWarnings(True)
