@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Self
 
+import structlog
 from aiokafka import TopicPartition
 
 from stream.kafka.cursor import Cursor
@@ -11,6 +12,8 @@ from stream.kafka.markers import without_commit_markers
 from stream.kafka.reader import Reader
 
 Part = dict[bytes, bytes | None]  # the newest value of some keys; None is a deletion
+
+log = structlog.get_logger()
 
 
 class _StateCursor(Cursor):
@@ -48,9 +51,12 @@ async def read_in_parts(reader: Reader, partition: TopicPartition) -> AsyncItera
     end = await reader.latest(partition)
     cursor = _StateCursor(partition, await reader.earliest(partition))
     while cursor.behind or cursor.position < end:
+        held_at = None if cursor.behind else cursor.position
         await reader.fetch([cursor])
         for part in _parts(cursor):
             yield part
+        if cursor.position == held_at:
+            log.warning("waiting for an open transaction", **partition._asdict(), offset=held_at)
 
 
 async def read_compacted(reader: Reader, partition: TopicPartition) -> dict[bytes, bytes]:
