@@ -73,9 +73,10 @@ async def redrive(
     roles = {each.topics[role]: role for each in books.deployment for role in topics.INPUTS}
     counts = await admin.partition_counts([topic, *roles])
     batch_bytes = await topics.check_settings(admin, names)
+    written = {role: names[role] for role in (Role.REROUTED, Role.REDRIVEN)}
     # The writer comes first: it ends any earlier redrive, and the notes are then final.
     async with (
-        Writer.open(place, names, batch_bytes, f"{place.prefix}.redrive") as writer,
+        Writer.open(place, written, batch_bytes, f"{place.prefix}.redrive") as writer,
         Reader.open(place, _FETCH_BYTES) as reader,
     ):
         partitions = [TopicPartition(topic, number) for number in range(counts.get(topic, 0))]

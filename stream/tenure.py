@@ -67,12 +67,11 @@ class Tenure:
     @classmethod
     @asynccontextmanager
     async def open(cls, number: int, site: Site, table: Table) -> AsyncIterator["Tenure"]:
-        settings, rules = site.settings, site.rules
+        settings, name = site.settings, f"{site.settings.prefix}.home-{number}"
+        written = {role: site.rules.topics[role] for role in topics.WRITTEN_BY_HOMES}
         async with (
-            Writer.open(
-                settings, rules.topics, site.batch_bytes, f"{settings.prefix}.home-{number}"
-            ) as writer,
-            Reader.open(settings, site.fetch_bytes) as reader,
+            Writer.open(settings, written, site.batch_bytes, name) as writer,
+            Reader.open(settings, site.fetch_bytes, outlasts_outage=False) as reader,
         ):
             tenure = cls(number, site, table, writer, reader)
             try:

@@ -16,6 +16,7 @@ STATE = tuple(role for role in Role if role.is_state)
 OUTPUTS = (Role.ALERTS, Role.PERMITS, Role.ACTIONS, Role.DEAD_LETTERS)
 ONE_FOR_EACH_HOME = (*STATE, Role.REROUTED)
 _ONE_IN_ALL = (Role.DEPLOYMENT, Role.REDRIVEN)
+WRITTEN_BY_HOMES = tuple(role for role in Role if role not in (*INPUTS, *_ONE_IN_ALL))
 
 _DAY_MS = 86_400_000
 _LOG = {"cleanup.policy": "delete"}

@@ -22,22 +22,26 @@ _STALE_SECONDS = 300  # after which a topic may have grown
 wire.install()
 
 
+class Outage(errors.KafkaError):  # type: ignore[misc]
+    """No broker takes a connection."""
+
+
 class Brokers:
     """One client's connections. A broker answers the requests on each in turn."""
 
-    def __init__(self, client: wire.Client) -> None:
-        self._client = client
+    def __init__(self, client: wire.Client, outlasts_outage: bool) -> None:
+        self._client, self._outlasts_outage = client, outlasts_outage
         self._leaders: dict[str, dict[int, int]] = {}  # by topic and partition; -1 if there is none
         self._coordinators: dict[str, int] = {}
         self._fresh_until = 0.0
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, connection: Connection) -> AsyncIterator[Self]:
+    async def open(cls, connection: Connection, outlasts_outage: bool = True) -> AsyncIterator[Self]:
         client = wire.Client(**connection.client_options())
         try:
             await client.bootstrap()
-            yield cls(client)
+            yield cls(client, outlasts_outage)
         finally:
             await asyncio.shield(client.close())  # it would swallow the caller's cancellation
 
@@ -86,6 +90,8 @@ class Brokers:
                 deadline = deadline or time.monotonic() + seconds
                 if not may_pass(error) or time.monotonic() > deadline:
                     raise
+                if not self._outlasts_outage and self._client.refused_by_all:
+                    raise Outage from error
             self._leaders.clear()
             self._coordinators.clear()
             await asyncio.sleep(pause)

@@ -11,14 +11,12 @@ from contextlib import asynccontextmanager
 
 from aiokafka import TopicPartition, errors
 from aiokafka.protocol.fetch import FetchRequest
-from aiokafka.protocol.offset import OffsetRequest
 
 from stream.kafka.brokers import Brokers, raise_for
 from stream.kafka.connection import Connection
 from stream.kafka.cursor import Cursor
+from stream.kafka.offsets import READ_COMMITTED, Edge, offsets
 
-_EARLIEST, _LATEST = -2, -1
-_READ_UNCOMMITTED, _READ_COMMITTED = 0, 1
 _LONG_POLL_MS = 5000
 
 
@@ -41,8 +39,10 @@ class Reader:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, connection: Connection, fetch_bytes: int = 4 << 20) -> AsyncIterator["Reader"]:
-        async with Brokers.open(connection) as brokers:
+    async def open(
+        cls, connection: Connection, fetch_bytes: int = 4 << 20, *, outlasts_outage: bool = True
+    ) -> AsyncIterator["Reader"]:
+        async with Brokers.open(connection, outlasts_outage) as brokers:
             reader = cls(brokers, fetch_bytes)
             try:
                 yield reader
@@ -56,11 +56,11 @@ class Reader:
         await self._brokers.retrying(lambda: self._fetch_once(cursors))
 
     async def earliest(self, partition: TopicPartition) -> int:
-        return await self._brokers.retrying(lambda: self._offset(partition, _EARLIEST))
+        return await self._brokers.retrying(lambda: self._offset(partition, Edge.START))
 
     async def latest(self, partition: TopicPartition) -> int:
         """The end of the partition, counting what is not yet committed."""
-        return await self._brokers.retrying(lambda: self._offset(partition, _LATEST))
+        return await self._brokers.retrying(lambda: self._offset(partition, Edge.END))
 
     async def _fetch_once(self, cursors: Sequence[Cursor]) -> None:
         by_leader = defaultdict(list)
@@ -92,7 +92,7 @@ class Reader:
             topic, number = cursor.partition
             wanted[topic].append((number, cursor.position, self.fetch_bytes))
         wait = 0 if any(cursor.behind for cursor in cursors) else _LONG_POLL_MS
-        request = FetchRequest(wait, 1, 2 * self.fetch_bytes, _READ_COMMITTED, list(wanted.items()))
+        request = FetchRequest(wait, 1, 2 * self.fetch_bytes, READ_COMMITTED, list(wanted.items()))
         if wait:
             self._polling.add(leader)
         try:
@@ -111,14 +111,10 @@ class Reader:
 
     async def _confirm_gap(self, cursor: Cursor) -> None:
         """A broker that no longer leads still answers fetches, from a copy that may be behind."""
-        start, end = [await self._offset(cursor.partition, which) for which in (_EARLIEST, _LATEST)]
+        start, end = [await self._offset(cursor.partition, edge) for edge in (Edge.START, Edge.END)]
         if start <= cursor.position <= end:
             raise errors.NotLeaderForPartitionError(cursor.partition.topic)
         raise OutOfRange(cursor)
 
-    async def _offset(self, partition: TopicPartition, which: int) -> int:
-        request = OffsetRequest(-1, _READ_UNCOMMITTED, [(partition.topic, [(partition.partition, which)])])
-        response = await self._brokers.ask(await self._brokers.leader(partition), request)
-        _, code, _, offset, *_ = response.topics[0][1][0]
-        raise_for(code, partition.topic)
-        return int(offset)
+    async def _offset(self, partition: TopicPartition, edge: Edge) -> int:
+        return (await offsets(self._brokers, [partition], edge))[partition]

@@ -9,6 +9,7 @@ from aiokafka import TopicPartition, errors
 from aiokafka.protocol.transaction import AddPartitionsToTxnRequest, EndTxnRequest, InitProducerIdRequest
 
 from stream.kafka.brokers import Brokers
+from stream.kafka.lost_markers import suspect
 from stream.kafka.producer import Identity
 
 TRANSACTION_SECONDS = 10
@@ -29,8 +30,16 @@ class Transactions:
         self._brokers = brokers
         self.identity = Identity(transactional_id)
 
-    async def start(self) -> None:
-        """Fence whoever had the id, and end its transaction."""
+    async def start(self, topics: Collection[str]) -> None:
+        """Fence whoever had the id, and end its transaction, also where Kafka lost a commit's markers."""
+        name, brokers = self.identity.transactional_id, self._brokers
+        suspicion = await brokers.retrying(lambda: suspect(brokers, name, topics)) if name else None
+        await self._fence()
+        if suspicion and suspicion.passes_to(self.identity):
+            await self.include(suspicion.partitions)
+            await self.commit()
+
+    async def _fence(self) -> None:
         name, patience = self.identity.transactional_id, 2 * TRANSACTION_SECONDS
         request = InitProducerIdRequest(name, TRANSACTION_SECONDS * 1000)
         async with asyncio.timeout(patience):

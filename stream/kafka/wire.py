@@ -66,6 +66,17 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
 
 
 class Client(AIOKafkaClient):  # type: ignore[misc]
+    _refused_by: frozenset[int] = frozenset()  # since the last connection that worked
+
+    @property
+    def refused_by_all(self) -> bool:
+        return all(broker.nodeId in self._refused_by for broker in self.cluster.brokers())
+
+    async def ready(self, broker: int, **options: Any) -> bool:
+        ready: bool = await super().ready(broker, **options)
+        self._refused_by = frozenset() if ready else self._refused_by | {broker}
+        return ready
+
     async def _metadata_update(self, cluster: Any, topics: Any) -> Any:
         """Of the brokers alone. Given an empty list, aiokafka would ask about every topic in the cluster."""
         return await super()._metadata_update(cluster, iter(()))

@@ -31,10 +31,13 @@ class Writer:
         batch_bytes: int = DEFAULT_BATCH_BYTES,
         transactional_id: str | None = None,
     ) -> AsyncIterator["Writer"]:
-        """Once this opens, an earlier writer with the same id is fenced and its transaction is over."""
-        async with Brokers.open(connection) as brokers:
+        """Once this opens, an earlier writer with the same id is fenced and its transaction is over.
+
+        With an id it needs Write on all `topics`, and ends with any outage, which may have lost markers.
+        """
+        async with Brokers.open(connection, outlasts_outage=not transactional_id) as brokers:
             transactions = Transactions(brokers, transactional_id)
-            await transactions.start()
+            await transactions.start(topics.values())
             yield cls(brokers, transactions, topics, batch_bytes)
 
     async def send(self, parcels: Sequence[Parcel]) -> None:
