@@ -87,5 +87,5 @@ def _label(row: Row) -> _Message:
 
 def _parcel(role: Role, messages: list[_Message]) -> Parcel:
     rows = [message.fields for message in messages if message.role is role]
-    keys = [(row.get("card_id") or row["transaction_id"]).encode() for row in rows]
+    keys = [row.get("card_id") or row["transaction_id"] for row in rows]
     return Parcel(role, keys, list(map(msgspec.json.encode, rows)), route(keys))

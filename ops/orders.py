@@ -54,7 +54,7 @@ class Orders:
             await self._writer.send([routing.order(commands, routes)])
 
     async def send_about(self, card: str, command: Command) -> None:
-        await self.send([command], route([card.encode()]))
+        await self.send([command], route([card]))
 
     async def wait(self) -> bool:
         """Wait until all that was sent has been done. False if it stays queued, because no worker runs."""

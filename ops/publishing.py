@@ -91,7 +91,5 @@ def _spoil(cells: Cells, row: int) -> None:
 
 
 def _parcel(role: Role, cells: Cells) -> Parcel:
-    keys = [
-        str(card or id_).encode() for card, id_ in zip(cells["card_id"], cells["transaction_id"], strict=True)
-    ]
+    keys = [str(card or id_) for card, id_ in zip(cells["card_id"], cells["transaction_id"], strict=True)]
     return Parcel(role, keys, encode_rows(cells), route(keys), [OURS])

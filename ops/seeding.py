@@ -30,5 +30,5 @@ def histories(dataset: Dataset, tokeniser: Tokeniser, skip_bad_rows: bool) -> tu
 async def send(seeds: list[Seed], orders: Orders, progress: Callable[[int, int], None]) -> None:
     for start in range(0, len(seeds), _CARDS_A_SEND):
         some = seeds[start : start + _CARDS_A_SEND]
-        await orders.send(some, route([seed.card.encode() for seed in some]))
+        await orders.send(some, route([seed.card for seed in some]))
         progress(start + len(some), len(seeds))

@@ -7,7 +7,7 @@ import polars as pl
 
 from model_build.generate import paper_like
 from model_build.simulation import raw_payments
-from stream.core.encoding import rfc3339
+from stream.core.batch import Ints
 from stream.core.murmur import route
 from stream.core.parcel import Parcel, Role
 
@@ -29,7 +29,7 @@ def plain(rows: int) -> Iterator[pl.DataFrame]:
         known = {
             "transaction_id": "tx-" + pl.Series(numbers).cast(str).str.zfill(10),
             "card_id": "card-" + pl.Series(random.integers(0, _CARDS, _CHUNK)).cast(str),
-            "time": pl.Series(rfc3339(_START + numbers * 1000)),
+            "time": _rfc3339(_START + numbers * 1000),
             "amount": pl.Series(random.lognormal(3.9, 1, _CHUNK).round(2)),
         }
         yield pl.DataFrame(known).hstack(paper_like(_CHUNK, seed=1000 + start)).head(rows - start)
@@ -38,8 +38,13 @@ def plain(rows: int) -> Iterator[pl.DataFrame]:
 def raw(rows: int, cards: int | None = None) -> Iterator[pl.DataFrame]:
     """Raw payments over 90 days, for a model that needs each card's history."""
     payments = raw_payments(rows, seed=2, cards=cards)
-    times = pl.Series(rfc3339(payments["time"].dt.epoch("us").to_numpy()))
+    times = _rfc3339(payments["time"].dt.epoch("us").to_numpy())
     return payments.with_columns(time=times).iter_slices(_CHUNK)
+
+
+def _rfc3339(micros: Ints) -> pl.Series:
+    texts = pl.Series(micros).cast(pl.Datetime("us")).dt.strftime("%FT%T%.6fZ")
+    return texts.str.replace(".000000", "", literal=True)
 
 
 def on_cards(chunks: Chunks, cards: int) -> Iterator[pl.DataFrame]:

@@ -84,4 +84,6 @@ def all_equal(cells: Sequence[Any]) -> bool:
 
 
 def absent(texts: Column) -> Mask:
-    return ~texts.astype(bool)
+    """By their addresses, since asking each text would fetch it from memory."""
+    marked: Mask = np.frombuffer(texts.tobytes(), np.uintp) == id(None)
+    return marked

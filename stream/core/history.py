@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from xxhash import xxh32_intdigest
 
-from stream.core.batch import SECOND, Batch, Column, Ints, as_bytes
+from stream.core.batch import SECOND, Batch, Column, Ints, absent, as_bytes
 from stream.core.past import DEPTH, HORIZON, PAYMENT, PLACE, PLACES, Past
 
 CARD = np.dtype(
@@ -38,7 +38,7 @@ class History:
 
     def observe(self, transactions: Batch, now: int) -> Past:
         """What preceded each transaction, those earlier in the batch included. Then they join the history."""
-        counted = transactions["card_id"].astype(bool) & (transactions["@worth"] >= 0)
+        counted = ~absent(transactions["card_id"]) & (transactions["@worth"] >= 0)
         rows = np.zeros(len(transactions), np.int64)
         rows[counted] = self._rows_for(transactions["card_id"][counted].tolist())
         queues = _Queues(rows)

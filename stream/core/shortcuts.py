@@ -69,5 +69,6 @@ def _times(cells: Cells, admit: Admit) -> Column:
 def _extremes(cells: Cells, measures: Any) -> Cells:
     """The cells with the least and the greatest measure, and a null if there is one."""
     column = measures.to_numpy(zero_copy_only=False)
-    ends = [cells[int(np.nanargmin(column))], cells[int(np.nanargmax(column))]]
-    return [*ends, None] if measures.null_count else ends
+    if measures.null_count:
+        return [cells[int(np.nanargmin(column))], cells[int(np.nanargmax(column))], None]
+    return [cells[column.argmin()], cells[column.argmax()]]

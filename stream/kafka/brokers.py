@@ -19,8 +19,6 @@ T = TypeVar("T")
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS, _GIVE_UP_SECONDS = 0.01, 0.1, 10
 _STALE_SECONDS = 300  # after which a topic may have grown
 
-wire.install()
-
 
 class Outage(errors.KafkaError):  # type: ignore[misc]
     """No broker takes a connection."""
@@ -106,8 +104,8 @@ class Brokers:
         return self._leaders[topic]
 
 
-def may_pass(error: BaseException) -> bool:
-    return isinstance(error, errors.KafkaError) and (error.retriable or error.invalid_metadata)
+def may_pass(error: errors.KafkaError) -> bool:
+    return bool(error.retriable or error.invalid_metadata)
 
 
 def raise_for(code: int, about: Any) -> None:

@@ -1,7 +1,8 @@
 """What we change in aiokafka's client and connections, mostly for messages of some megabytes."""
 
+import weakref
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
@@ -14,6 +15,7 @@ from stream.kafka.connection import REQUEST_TIMEOUT_MS
 from stream.kafka.framing import Pieces
 
 _ALL_REPLICAS = -1
+_SIZE_BYTES = 4
 _text = String("utf-8").encode
 
 
@@ -55,14 +57,32 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
             self._writer.transport.abort()
         return super().close(reason, exc)
 
-    @staticmethod
-    async def _read(connection: Callable[[], Any]) -> None:
-        """aiokafka's own keeps each response until the next: on a backlog, a whole fetch for every home."""
-        if not connection():
-            return
-        read = connection()._reader.readexactly
-        while _handled(await read(int.from_bytes(await read(4), signed=True)), connection()):
-            pass
+    def _create_reader_task(self) -> Any:
+        """The task is left to notice the connection's end."""
+        self._reader.feed_data = _Responses(self).feed
+        return super()._create_reader_task()
+
+
+class _Responses:
+    """Copies each once. A StreamReader would twice, and aiokafka would keep each until the next."""
+
+    def __init__(self, connection: _Connection) -> None:
+        self._connection = weakref.ref(connection)  # so that one which nobody uses can be collected
+        self._parts: list[memoryview] = []
+        self._missing, self._of_size = _SIZE_BYTES, True
+
+    def feed(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while len(rest) >= self._missing:
+            whole, rest = b"".join([*self._parts, rest[: self._missing]]), rest[self._missing :]
+            self._parts.clear()
+            self._missing = int.from_bytes(whole) if self._of_size else _SIZE_BYTES
+            if not self._of_size and (connection := self._connection()) and connection.connected():
+                connection._handle_frame(whole)
+            self._of_size = not self._of_size
+        if rest:
+            self._parts.append(rest)
+            self._missing -= len(rest)
 
 
 class Client(AIOKafkaClient):  # type: ignore[misc]
@@ -83,17 +103,7 @@ class Client(AIOKafkaClient):  # type: ignore[misc]
 
 
 def _sized(pieces: Pieces) -> Pieces:
-    return [sum(map(len, pieces)).to_bytes(4), *pieces]
+    return [sum(map(len, pieces)).to_bytes(_SIZE_BYTES), *pieces]
 
 
-def _handled(response: bytes, connection: Any) -> bool:
-    """The task holds only a weak reference, so that a connection which nobody uses can be collected."""
-    if connection:
-        connection._handle_frame(response)
-    return bool(connection)
-
-
-def install() -> None:
-    conn.AIOKafkaConnection = _Connection
-    # With 64 KiB, a fetch would trickle in over many turns of the loop, each behind another home's batch.
-    conn.READER_LIMIT = 16 << 20
+conn.AIOKafkaConnection = _Connection  # a client has no setting for it

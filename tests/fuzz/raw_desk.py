@@ -12,7 +12,7 @@ from stream.core.home import Home
 from stream.core.parcel import Role
 from stream.core.rules import Rules
 from stream.core.runs import books
-from tests.stream.core.desk import NOON, TERMS, Desk
+from tests.stream.core.desk import NOON, TERMS, Desk, messages_in
 
 
 class RawDesk(Desk):
@@ -59,5 +59,5 @@ class RawDesk(Desk):
 
 def _sent(home, records):
     for parcel in home.process(Batch(records), NOON * SECOND, caught_up=True):
-        for key, value in zip(parcel.keys, parcel.values, strict=True):
+        for key, value in messages_in(parcel):
             yield parcel.role, key, value

@@ -20,7 +20,7 @@ from stream.topics import STATE
 from tests import feature_oracle
 from tests.stored import story
 from tests.stored.story import label, payment
-from tests.stream.core.desk import TERMS
+from tests.stream.core.desk import TERMS, messages_in
 
 
 class Homes:
@@ -81,13 +81,13 @@ class Homes:
     def _process(self, number, records):
         rerouted = []
         for parcel in self._homes[number].process(Batch(records), self._now, caught_up=True):
-            pairs = list(zip(parcel.keys, parcel.values, strict=True))
+            pairs = messages_in(parcel)
             if parcel.role is Role.LEDGER:
                 self._ledgers[number].update(pairs)
             elif parcel.role is Role.REROUTED:
                 rerouted += zip(np.broadcast_to(parcel.route, len(pairs)), pairs, strict=True)
             elif not parcel.role.is_state:
-                self.sent[parcel.role] += map(json.loads, parcel.values)
+                self.sent[parcel.role] += (json.loads(value) for _, value in pairs)
         for route, (key, value) in rerouted:
             self._reroute(route % len(self._homes), [key], [value])
 

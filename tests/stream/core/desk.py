@@ -10,6 +10,7 @@ from schemas.costs import Costs
 from stream.core import commands, figures, routing
 from stream.core.aftermath import Terms
 from stream.core.batch import SECOND, Batch, objects
+from stream.core.blobs import as_arrow
 from stream.core.decider import Decider
 from stream.core.home import Home
 from stream.core.model import Model
@@ -38,6 +39,10 @@ def _value(message):
     if isinstance(message, commands.Command):
         return commands.encode(message)
     return json.dumps(message).encode() if isinstance(message, dict) else message
+
+
+def messages_in(parcel):
+    return list(zip(as_arrow(parcel.keys).to_pylist(), as_arrow(parcel.values).to_pylist(), strict=True))
 
 
 class Desk:
@@ -72,7 +77,7 @@ class Desk:
             "@timestamp": np.array(timestamps or [now] * count, int) * SECOND,
         }
         for parcel in self.home.process(Batch(records), now * SECOND, caught_up=caught_up):
-            for key, value in zip(parcel.keys, parcel.values, strict=True):
+            for key, value in messages_in(parcel):
                 self._keep(parcel.role, key, value)
         return self
 

@@ -1,15 +1,19 @@
 import asyncio
 import signal
+from unittest.mock import Mock
 
 import pytest
 import uvloop
 from aiokafka.protocol.metadata import MetadataRequest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ops.broker import local_broker
 from stream.core.parcel import Parcel, Role
 from stream.kafka.admin import Admin
 from stream.kafka.brokers import Brokers
 from stream.kafka.connection import Connection
+from stream.kafka.wire import _Responses
 from stream.kafka.writer import Writer
 
 
@@ -42,3 +46,12 @@ def test_news_of_the_brokers_does_not_bring_every_topic_of_the_cluster(deploymen
             return brokers._client.cluster.topics()
 
     assert asyncio.run(known()) == set()
+
+
+@given(st.lists(st.binary(max_size=9)), st.integers(1, 30))
+def test_responses_come_out_whole_however_the_socket_cuts_them(responses, size):
+    connection = Mock()
+    feed, stream = _Responses(connection).feed, b"".join(len(each).to_bytes(4) + each for each in responses)
+    for start in range(0, len(stream), size):
+        feed(stream[start : start + size])
+    assert [call.args[0] for call in connection._handle_frame.call_args_list] == responses
