@@ -34,12 +34,15 @@ class Parser:
         fields = [(name, Any, self._defaults[key]) for name, key in names.items()]
         self._row = msgspec.defstruct("Row", fields, rename=names, gc=False)
         self._decode = msgspec.json.Decoder(self._row).decode
+        self._cells: list[Any] = []
 
     def parse(self, messages: Sequence[bytes | None], sieve: Sieve) -> None:
         """Fill the sieve's cells, and reject the messages that are not JSON objects."""
         unreadable: dict[int, str] = {}
-        cells, width = self._parse_all(messages, unreadable), len(self._defaults)
-        by_key = {key: cells[position::width] for position, key in enumerate(self._defaults)}
+        # Freed only now and in one go, the last batch's cells leave their memory in order and in the cache.
+        self._cells.clear()
+        self._cells, width = self._parse_all(messages, unreadable), len(self._defaults)
+        by_key = {key: self._cells[position::width] for position, key in enumerate(self._defaults)}
         sieve.cells = {field: _follow(source, by_key) for field, source in self._sources.items()}
         if unreadable:
             sieve.reject_each(unreadable, None)
