@@ -82,7 +82,7 @@ class Tenure:
                     del table[key]
 
     async def _restore(self) -> None:
-        """The writer has fenced the last owner, so the state topics now end where they will stay."""
+        """The writer has fenced the last owner, so no more records will reach the state topics."""
         self._home = Home(self.number, self._site.rules)
         at = {role: TopicPartition(self._site.rules.topics[role], self.number) for role in topics.STATE}
         ledger = await read_compacted(self._reader, at[Role.LEDGER])

@@ -12,6 +12,7 @@ from schemas.refusal import Refusal
 from stream.core.batch import Batch
 from stream.core.ledger import Row
 from stream.core.parcel import Role
+from stream.kafka.cancelling import to_the_end
 from stream.kafka.connection import refusal_for
 from stream.kafka.group import GroupApp
 from stream.kafka.handshake import obstacle
@@ -157,9 +158,5 @@ class Worker:
 
     async def _hand_over(self, turn: Turn) -> None:
         await self._turns.put(turn)  # type: ignore[arg-type]
-        try:
-            await asyncio.shield(turn.done)
-        except asyncio.CancelledError:
-            # A transaction left open would block every read_committed consumer until it timed out.
-            await asyncio.gather(turn.done, return_exceptions=True)
-            raise
+        # A transaction left open would block every read_committed consumer until it timed out.
+        await to_the_end(turn.done)

@@ -84,6 +84,7 @@ def all_equal(cells: Sequence[Any]) -> bool:
 
 
 def absent(texts: Column) -> Mask:
-    """By their addresses, since asking each text would fetch it from memory."""
+    """Which are None, by their addresses: asking each text would fetch it from memory."""
+    assert texts.dtype == object
     marked: Mask = np.frombuffer(texts.tobytes(), np.uintp) == id(None)
     return marked

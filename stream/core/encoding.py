@@ -39,14 +39,15 @@ def encode_as(
 def encode_messages(messages: Batch) -> Array:
     """Checked transactions or labels, under our names, as messages that read back as the same rows."""
     fields = {name: _field(messages, name) for name in messages.columns if not name.startswith("@")}
-    # With history, two dozen derived features would each be a null. A label's null `fraud` retracts.
-    sent = {name: value for name, value in fields.items() if name == "fraud" or value[0] is not _NULL}
+    # Blank columns are left out, such as two dozen derived features. But a label's null `fraud` retracts.
+    sent = {name: value for name, value in fields.items() if name == "fraud" or value != [_NULL]}
     return filled([*_members(sent, b"{"), b"}"], np.arange(len(messages)))
 
 
 def encode_rows(columns: Mapping[str, Sequence[Any]]) -> Array:
-    fields: dict[str, Value] = {name: [Texts(_objects(cells))] for name, cells in columns.items()}
-    return filled([*_members(fields, b"{"), b"}"], np.arange(max(map(len, columns.values()))))
+    fields: dict[str, Value] = {name: [Texts(_objects(each))] for name, each in columns.items()}
+    (count,) = set(map(len, columns.values()))
+    return filled([*_members(fields, b"{"), b"}"], np.arange(count))
 
 
 def nested(fields: Mapping[str, Value]) -> Value:
@@ -57,9 +58,9 @@ def constant(cell: Any) -> Value:
     return [_NULL if cell is None else b":" + _json(cell)]
 
 
-def choices(*cells: Any) -> Array:
+def choices(*options: Any) -> Array:
     """A table to pick values from."""
-    return _objects(cells)
+    return _objects(options)
 
 
 def cells(column: Column) -> Value:
@@ -107,9 +108,9 @@ def _numbers(column: Column) -> Array:
     return _values(bytearray(text), ord(","))
 
 
-def _objects(cells: Sequence[Any]) -> Array:
+def _objects(items: Sequence[Any]) -> Array:
     """Nor is there a newline in any compact JSON."""
-    return _values(bytearray(b"[") + _lines(cells), ord("\n"))
+    return _values(bytearray(b"[") + _lines(items), ord("\n"))
 
 
 def _values(text: bytearray, separator: int) -> Array:

@@ -22,7 +22,7 @@ ORIGIN = ("@partition", "@offset", "@timestamp")
 
 
 class Intake:
-    """Reads one kind of message. It holds no state, and bad input never makes it raise."""
+    """Reads one kind of message. No batch affects the next, and bad input never makes it raise."""
 
     def __init__(
         self, fields: Mapping[str, Any], tokeniser: Tokeniser, columns: ColumnMap, **left_out: Any

@@ -13,7 +13,7 @@ from aiokafka.protocol.commit import OffsetCommitRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
 from schemas.refusal import Refusal
-from stream.kafka.brokers import raise_for
+from stream.kafka.brokers import Outage, raise_for
 from stream.kafka.connection import SEE_DOCTOR, Connection, refusal_for
 from stream.kafka.handshake import obstacle, unreachable
 from stream.kafka.rights import Rights
@@ -22,6 +22,7 @@ _NO_CONNECTION = (
     errors.KafkaConnectionError,
     errors.NodeNotReadyError,
     errors.RequestTimedOutError,
+    Outage,
     TimeoutError,
 )
 

@@ -55,13 +55,16 @@ class _Request(Request[_Struct]):  # type: ignore[misc]
 
 
 class Suspicion(NamedTuple):
-    """Of the partitions in which some transaction is open, perhaps another producer's."""
+    """That these partitions lack the markers of this producer's last commit."""
 
-    partitions: list[TopicPartition]
+    partitions: list[TopicPartition]  # each has an open transaction, though perhaps another producer's
     committed_by: Identity
 
     def passes_to(self, identity: Identity) -> bool:
-        """An abort raises the epoch, and so does each start. One step leaves room for ours alone."""
+        """Whether it still holds for a producer that has just started.
+
+        Its start raised the epoch by one. So would an abort, so if that is all, nothing was aborted since.
+        """
         return identity == self.committed_by._replace(epoch=self.committed_by.epoch + 1)
 
 

@@ -9,7 +9,8 @@ from aiokafka import TopicPartition, errors
 from aiokafka.protocol.transaction import AddPartitionsToTxnRequest, EndTxnRequest, InitProducerIdRequest
 
 from stream.kafka.brokers import Brokers
-from stream.kafka.lost_markers import suspect
+from stream.kafka.cancelling import to_the_end
+from stream.kafka.lost_markers import Suspicion, suspect
 from stream.kafka.producer import Identity
 
 TRANSACTION_SECONDS = 10
@@ -34,10 +35,15 @@ class Transactions:
         """Fence whoever had the id, and end its transaction, also where Kafka lost a commit's markers."""
         name, brokers = self.identity.transactional_id, self._brokers
         suspicion = await brokers.retrying(lambda: suspect(brokers, name, topics)) if name else None
+        # Cut short, a repair would abort the records that it is meant to show.
+        await (to_the_end(self._repair(suspicion)) if suspicion else self._fence())
+
+    async def _repair(self, suspicion: Suspicion) -> None:
         await self._fence()
-        if suspicion and suspicion.passes_to(self.identity):
-            await self.include(suspicion.partitions)
-            await self.commit()
+        if suspicion.passes_to(self.identity):
+            async with asyncio.timeout(TRANSACTION_SECONDS):
+                await self.include(suspicion.partitions)
+                await self.commit()
 
     async def _fence(self) -> None:
         name, patience = self.identity.transactional_id, 2 * TRANSACTION_SECONDS

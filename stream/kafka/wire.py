@@ -1,4 +1,7 @@
-"""What we change in aiokafka's client and connections, mostly for messages of some megabytes."""
+"""What we change in aiokafka's client and connections, mostly for messages of some megabytes.
+
+Once this is imported, every aiokafka client in the process uses our connection.
+"""
 
 import weakref
 from collections import defaultdict
@@ -58,7 +61,7 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
         return super().close(reason, exc)
 
     def _create_reader_task(self) -> Any:
-        """The task is left to notice the connection's end."""
+        """What arrives bypasses the StreamReader, whose task only notices the connection's end."""
         self._reader.feed_data = _Responses(self).feed
         return super()._create_reader_task()
 

@@ -65,6 +65,22 @@ def test_the_next_writer_shows_the_rest_of_a_commit(half_shown):
     wait_for(lambda: shown(half_shown) == [[b"made"], [b"made"]], 10)
 
 
+def test_it_does_so_even_if_it_is_cancelled_halfway(half_shown, monkeypatch):
+    async def cancelled():
+        async def slowly(transactions):
+            task.cancel()
+            await asyncio.sleep(0.1)
+            await commit(transactions)
+
+        commit, task = Transactions.commit, asyncio.create_task(succeed(half_shown))
+        monkeypatch.setattr(Transactions, "commit", slowly)
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(cancelled())
+    wait_for(lambda: shown(half_shown) == [[b"made"], [b"made"]], 5)
+
+
 def test_it_leaves_alone_what_another_producer_has_open(half_shown):
     async def meanwhile():
         async with writer_of(half_shown, name="home-1") as other:
@@ -76,7 +92,7 @@ def test_it_leaves_alone_what_another_producer_has_open(half_shown):
 
 
 @pytest.mark.parametrize("found", ["aborted", "open", "not begun"])
-def test_it_never_commits_the_rest_of_an_aborted_transaction(deployment, monkeypatch, found):
+def test_it_commits_nothing_if_the_last_transaction_is_aborted(deployment, monkeypatch, found):
     """However the next writer finds that transaction when it asks the coordinator."""
     commits = []
 
