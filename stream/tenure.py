@@ -24,7 +24,7 @@ from stream.settings import WorkerSettings
 
 OFFSETS, _LIVE_TOTAL = b"offsets", f"{LIVE}/total".encode()
 # A batch is sized to take this long, so that a slow model can't hold a transaction open for too long.
-_BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.1, 64, 16_384
+_BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.05, 64, 16_384
 # On a backlog, so many homes at a time fetch much. Else many homes would mean small batches, or much memory.
 _LANES = 4
 _LANE_BYTES, _FEWEST_BYTES, _BYTES_A_RECORD = 4_500_000, 1 << 20, 300
