@@ -24,7 +24,8 @@ from stream.settings import WorkerSettings
 
 OFFSETS, _LIVE_TOTAL = b"offsets", f"{LIVE}/total".encode()
 # A batch is sized to take this long, so that a slow model can't hold a transaction open for too long.
-_BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.05, 64, 16_384
+_BATCH_SECONDS, _FEWEST_RECORDS, _MOST_RECORDS = 0.1, 64, 16_384
+_HISTORY_BATCH_SECONDS = 0.05  # with card history, a record takes three times the memory on its way out
 # On a backlog, so many homes at a time fetch much. Else many homes would mean small batches, or much memory.
 _LANES = 4
 _LANE_BYTES, _FEWEST_BYTES, _BYTES_A_RECORD = 4_500_000, 1 << 20, 300
@@ -63,6 +64,8 @@ class Tenure:
         self.progressed = time.monotonic()  # when it last finished a batch, even an empty one
         self._site, self._table, self._writer, self._reader = site, table, writer, reader
         self._limit = _FEWEST_RECORDS
+        derives = any(feature.derived for feature in site.rules.decider.model.features)
+        self._seconds = _HISTORY_BATCH_SECONDS if derives else _BATCH_SECONDS
 
     @classmethod
     @asynccontextmanager
@@ -135,7 +138,7 @@ class Tenure:
         started = time.perf_counter()
         parcels = self._home.process(records, time.time_ns() // 1000, caught_up=self._inbox.caught_up)
         if len(records) >= _FEWEST_RECORDS:
-            affordable = int(len(records) * _BATCH_SECONDS / (time.perf_counter() - started))
+            affordable = int(len(records) * self._seconds / (time.perf_counter() - started))
             self._limit = max(min(affordable, 8 * self._limit, _MOST_RECORDS), _FEWEST_RECORDS)
         return parcels
 
